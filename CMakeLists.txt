@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(qbound VERSION 0.1.0 LANGUAGES C CXX)
+
+option(QBOUND_TESTS "Build the tests and benchmarks" ON)
+option(QBOUND_WERROR "Treat warnings in the source as errors" OFF)
+# Parsing gRPC's headers once a target, not once a file, makes a full build several times faster.
+option(CMAKE_UNITY_BUILD "Compile each target's files together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# The rounding margins of the bounds count one rounding an operation.
+add_compile_options(-ffp-contract=off)
+
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+
+# Applies the project's warnings and include root to a target.
+function(qbound_configure name)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                                         $<$<BOOL:${QBOUND_WERROR}>:-Werror>)
+endfunction()
+
+# One library a folder: qbound_library(NAME SOURCES ... USES ...).
+function(qbound_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(${name} PUBLIC ${ARG_USES})
+  qbound_configure(${name})
+endfunction()
+
+add_subdirectory(server)
+
+if(QBOUND_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

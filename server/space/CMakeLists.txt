@@ -1,0 +1,1 @@
+qbound_library(qbound_space SOURCES axis.cc)

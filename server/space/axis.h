@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/space/interval.h"
+
+namespace qbound {
+
+// What the plant does at one end of a state axis.
+struct Edge {
+  enum class Kind { kOpen, kClips, kEnds };
+  Kind kind = Kind::kOpen;
+  Interval final_reward;  // with kEnds
+};
+
+// One coordinate of a state or an action. Inside the server a discrete axis is addressed by the
+// index of its value and a periodic one lies within its range; `Encode` and `Decode` translate.
+struct Axis {
+  enum class Kind { kContinuous, kPeriodic, kDiscrete };
+
+  std::string name;
+  Kind kind = Kind::kContinuous;
+  Interval range = kEverything;  // infinite at an end that was left out; [0, count - 1] if discrete
+  std::vector<double> values;    // of a discrete axis, ascending
+  double sensor_noise = 0;
+  double disturbance = 0;
+  Edge below;
+  Edge above;
+
+  bool discrete() const { return kind == Kind::kDiscrete; }
+  bool periodic() const { return kind == Kind::kPeriodic; }
+
+  // The coordinate of a user's number: NaN if the axis is discrete and has no such value.
+  double Encode(double value) const;
+  double Decode(double coordinate) const;
+
+  // to - from, the short way round on a periodic axis.
+  double Difference(double to, double from) const {
+    return periodic() ? std::remainder(to - from, range.width()) : to - from;
+  }
+};
+
+}  // namespace qbound
