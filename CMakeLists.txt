@@ -36,6 +36,7 @@ function(qbound_library name)
   qbound_configure(${name})
 endfunction()
 
+add_subdirectory(proto)
 add_subdirectory(server)
 
 if(QBOUND_TESTS)

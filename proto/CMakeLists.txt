@@ -1,0 +1,29 @@
+find_package(Protobuf REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+
+# Compiles .proto files below `root` into a library. Generated code is not held to our warnings.
+function(qbound_proto_library name root)
+  cmake_parse_arguments(ARG "" "" "MESSAGES;SERVICES;USES" ${ARGN})
+  set(out ${CMAKE_CURRENT_BINARY_DIR})
+  foreach(stem ${ARG_MESSAGES} ${ARG_SERVICES})
+    list(APPEND inputs ${root}/${stem}.proto)
+    list(APPEND sources ${out}/${stem}.pb.cc)
+  endforeach()
+  # Messages keep their tables under the same file-local names, so only services compile together.
+  set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  foreach(stem ${ARG_SERVICES})
+    list(APPEND sources ${out}/${stem}.grpc.pb.cc)
+  endforeach()
+  add_custom_command(
+    OUTPUT ${sources}
+    COMMAND protobuf::protoc -I ${root} --cpp_out ${out} --grpc_out ${out}
+            --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${inputs}
+    DEPENDS ${inputs})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
+  target_link_libraries(${name} PUBLIC protobuf::libprotobuf gRPC::grpc++ ${ARG_USES})
+endfunction()
+
+qbound_proto_library(qbound_proto ${CMAKE_CURRENT_SOURCE_DIR}
+  MESSAGES qbound/v1/spec qbound/v1/transition
+  SERVICES qbound/v1/store qbound/v1/learning qbound/v1/policy qbound/v1/log qbound/v1/backup)
