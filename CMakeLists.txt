@@ -38,6 +38,7 @@ endfunction()
 
 add_subdirectory(proto)
 add_subdirectory(server)
+add_subdirectory(client)
 
 if(QBOUND_TESTS)
   enable_testing()

@@ -12,3 +12,5 @@ function(qbound_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(support)
+add_subdirectory(client)

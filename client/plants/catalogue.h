@@ -1,0 +1,16 @@
+// The plants behind All() and Find().
+#pragma once
+
+#include "client/plants/plant.h"
+
+namespace qbound::plants {
+
+Plant Line();
+Plant Slider();
+Plant Cart();
+Plant CartPendulum();
+Plant Pendulum();
+Plant PuddleWorld();
+Plant CarOnHill();
+
+}  // namespace qbound::plants

@@ -1,0 +1,1 @@
+qbound_test(client_test SOURCES plants_test.cc USES qbound_plants)

@@ -1,0 +1,3 @@
+qbound_library(qbound_test_server SOURCES server_process.cc)
+target_compile_definitions(qbound_test_server
+  PUBLIC QBOUND_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
