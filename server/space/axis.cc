@@ -5,12 +5,12 @@ namespace qbound {
 double Axis::Encode(double value) const {
   if (discrete()) {
     // A plant that keeps its numbers in float32 cannot send 0.1, only the nearest float.
-    const auto above = std::ranges::lower_bound(values, value);
-    if (above != values.end() && (*above == value || static_cast<float>(*above) == value)) {
-      return static_cast<double>(above - values.begin());
+    const auto next = std::ranges::lower_bound(values, value);
+    if (next != values.end() && (*next == value || static_cast<float>(*next) == value)) {
+      return static_cast<double>(next - values.begin());
     }
-    if (above != values.begin() && static_cast<float>(above[-1]) == value) {
-      return static_cast<double>(above - values.begin() - 1);
+    if (next != values.begin() && static_cast<float>(next[-1]) == value) {
+      return static_cast<double>(next - values.begin() - 1);
     }
     return std::numeric_limits<double>::quiet_NaN();
   }
