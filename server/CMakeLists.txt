@@ -1,1 +1,3 @@
 add_subdirectory(space)
+add_subdirectory(frozen)
+add_subdirectory(estimate)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "server/estimate/draft.h"
+#include "server/estimate/working_set.h"
+
+namespace qbound {
+
+// A transition in unit coordinates, rescaled to last one period.
+struct Sample {
+  std::array<double, kQbMaxInputs> inputs{};  // state, action, next state
+  std::array<double, kQbMaxStates> change{};  // of the state
+  double reward = 0;
+  double weight = 1;
+  bool terminated = false;
+  bool clipped = false;  // the next state lies on an edge that clips
+};
+
+// The axis that takes `range` to [-1, 1].
+QbAxis UnitAxis(const Axis& axis, Interval range);
+
+// Starts a draft with what the data say of scale: the part of each axis worth planning on, the
+// edges that clip, and the size of rewards.
+Draft ChooseFrame(const Space& space, std::span<const Witness> witnesses);
+
+Sample ToSample(const QbPolicy& frame, const Witness& witness);
+
+// Leaves out those that start far outside the frame, unless all do.
+std::vector<Sample> ToSamples(const QbPolicy& frame, std::span<const Witness> witnesses);
+
+}  // namespace qbound

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "server/estimate/draft.h"
+#include "server/estimate/frame.h"
+
+namespace qbound {
+
+// Gives a draft a mesh of about `vertices` vertices, whose knots are closest where the samples are.
+void LayMesh(std::span<const Sample> samples, double vertices, Draft& draft);
+
+// About how many samples lie near each vertex.
+std::vector<float> SampleDensity(std::span<const Sample> samples, const QbMesh& mesh);
+
+inline int CountVertices(const QbMesh& mesh) {
+  return mesh.rulers[0].stride * mesh.rulers[0].vertices;
+}
+
+// The knot of a vertex on one axis; its neighbours in memory are the knots beside it.
+inline const double* KnotOf(const QbMesh& mesh, int vertex, int axis) {
+  const QbRuler& ruler = mesh.rulers[axis];
+  return mesh.knots + ruler.first_knot + vertex / ruler.stride % ruler.vertices;
+}
+
+}  // namespace qbound

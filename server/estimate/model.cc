@@ -1,0 +1,207 @@
+#include "server/estimate/model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "server/estimate/sparse_fit.h"
+#include "server/estimate/tree.h"
+
+namespace qbound {
+namespace {
+
+constexpr int kHinges = 5;    // on a continuous input
+constexpr int kMaxHats = 16;  // on a discrete one
+
+// The factors on one input. Their prices say what plants are usually made of.
+void AddCandidates(const QbAxis& axis, int input, std::vector<double> seen, bool for_reward,
+                   std::vector<Candidate>& dictionary) {
+  std::ranges::sort(seen);
+  if (seen.back() - seen.front() < 1e-9) return;
+  const auto add = [&](int kind, double knot, double rate, double price) {
+    dictionary.push_back({{kind, input, knot, rate}, price});
+  };
+  const double zero = QbToUnit(&axis, 0);
+  const bool spans_zero = seen.front() < zero && zero < seen.back();
+  const double origin = spans_zero ? zero : seen[seen.size() / 2];
+  if (axis.step > 0) {
+    add(kQbLine, 0, 1, 3);
+    seen.erase(std::unique(seen.begin(), seen.end()), seen.end());
+    if (seen.size() <= kMaxHats) {
+      for (const double value : seen) add(kQbHat, value, 1 / axis.step, 6);
+      return;
+    }
+  } else if (axis.periodic) {
+    for (const double harmonic : {1, 2}) {
+      add(kQbWave, zero, harmonic, 4 * harmonic);
+      add(kQbWave, zero - 0.5 / harmonic, harmonic, 4 * harmonic);
+    }
+    if (!for_reward) return;  // dynamics have no seam, but a cost on the wrapped angle has
+    add(kQbLine, origin, 1, 7);
+  } else {
+    add(kQbLine, origin, 1, 3);
+  }
+  add(kQbSquare, origin, 1, 6);
+  add(kQbCube, origin, 1, 9);
+  for (int k = 0; k < kHinges; ++k) {
+    const double knot = seen[seen.size() * (2 * k + 1) / (2 * kHinges)];
+    add(kQbHinge, 2 * k + 1 == kHinges ? origin : knot, 2 * k + 1 < kHinges ? -1 : 1, 12);
+  }
+  if (spans_zero) add(kQbJump, zero, 1, 14);
+}
+
+std::vector<Candidate> Dictionary(const Draft& draft, std::span<const Row> rows, int inputs) {
+  std::vector<Candidate> dictionary;
+  for (int input = 0; input < inputs && !rows.empty(); ++input) {
+    std::vector<double> seen;
+    for (const Row& row : rows) seen.push_back(row.inputs[input]);
+    AddCandidates(draft.axes[input % draft.size()], input, std::move(seen), inputs > draft.size(),
+                  dictionary);
+  }
+  return dictionary;
+}
+
+double SquaredTargets(std::span<const Row> rows) {
+  double sum = 0;
+  for (const Row& row : rows) sum += row.target * row.target;
+  return sum;
+}
+
+// A tree for what the formula left over, if one grown on some stretches of time predicts the rest.
+std::vector<QbNode> CorrectLocally(std::span<const Row> residuals, int inputs) {
+  const auto grow = [&](std::span<const Row> rows) {
+    const double variance = SquaredTargets(rows) / std::max<double>(rows.size(), 1);
+    return GrowTree(rows, {std::vector<double>(inputs, 1), 2, 3 * variance});
+  };
+  std::array<std::vector<Row>, 2> parts;
+  for (size_t n = 0; n < residuals.size(); ++n) {
+    parts[n * 12 / residuals.size() % 3 == 1].push_back(residuals[n]);
+  }
+  const std::vector<QbNode> trial = grow(parts[0]);
+  const double before = SquaredTargets(parts[1]);
+  for (Row& row : parts[1]) row.target -= QbTreeAt(trial.data(), 0, row.inputs);
+  if (SquaredTargets(parts[1]) < 0.8 * before) return grow(residuals);
+  return {{.input = -1}};
+}
+
+// One output before it joins the draft.
+struct Regression {
+  Formula formula;
+  std::vector<QbNode> tree{{.input = -1}};
+  Interval seen{0, 0};  // the hull of the targets
+  bool exact = true;
+
+  double At(const double* inputs) const {
+    return formula.At(inputs) + QbTreeAt(tree.data(), 0, inputs);
+  }
+};
+
+Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& regression) {
+  if (rows.empty()) co_return;
+  const auto [least, most] = std::ranges::minmax(rows, {}, &Row::target);
+  regression.seen = {least.target, most.target};
+  const double n = rows.size();
+  const int max_terms = 1 + static_cast<int>(std::min(n / 2, 8 + 1.2 * std::sqrt(n)));
+  Task fit = FitFormula(rows, Dictionary(draft, rows, inputs), max_terms, regression.formula);
+  while (fit.Resume()) co_yield {};
+  for (Row& row : rows) row.target -= regression.formula.At(row.inputs);
+  regression.exact = std::sqrt(SquaredTargets(rows) / n) <= 1e-3 * regression.seen.width() + 1e-12;
+  if (!regression.exact) regression.tree = CorrectLocally(rows, inputs);
+  co_yield {};
+}
+
+// The number of a factor in the draft, which gets it if need be; -1 if there is no room.
+int Intern(const QbFactor& factor, Draft& draft) {
+  const auto same = [&](const QbFactor& other) {
+    return other.kind == factor.kind && other.input == factor.input && other.knot == factor.knot &&
+           other.rate == factor.rate;
+  };
+  const int index = std::ranges::find_if(draft.factors, same) - draft.factors.begin();
+  if (index == kQbMaxFactors) return -1;
+  if (index == std::ssize(draft.factors)) draft.factors.push_back(factor);
+  return index + 1;
+}
+
+void AppendOutput(const Regression& regression, Interval range, Draft& draft) {
+  QbOutput output{.lo = range.lo,
+                  .hi = range.hi,
+                  .first_term = static_cast<int32_t>(draft.terms.size()),
+                  .root = static_cast<int32_t>(draft.nodes.size())};
+  for (QbTerm term : regression.formula.terms) {
+    bool fits = true;
+    for (uint16_t& f : term.factors) {
+      const int number = f > 0 ? Intern(regression.formula.factors[f - 1], draft) : 0;
+      fits = fits && number >= 0;
+      f = number;
+    }
+    if (fits) draft.terms.push_back(term);
+  }
+  output.factors = static_cast<int32_t>(draft.factors.size());
+  output.end_term = static_cast<int32_t>(draft.terms.size());
+  for (QbNode node : regression.tree) {
+    node.above += output.root;
+    draft.nodes.push_back(node);
+  }
+  draft.outputs.push_back(output);
+}
+
+// Clipped steps hide the free motion, and the state after an ending need mean nothing. Both are
+// left out if enough remains.
+std::vector<Row> MotionRows(std::span<const Sample> samples, int axis) {
+  const auto free = [](const Sample& s) { return !s.clipped && !s.terminated; };
+  const bool plenty = 4 * std::ranges::count_if(samples, free) > std::ssize(samples);
+  std::vector<Row> rows;
+  for (const Sample& s : samples) {
+    if (!plenty || free(s)) rows.push_back({s.inputs.data(), s.change[axis]});
+  }
+  return rows;
+}
+
+Regression FitEnding(const Draft& draft, std::span<const Sample> samples) {
+  Regression ending;
+  if (std::ranges::none_of(samples, &Sample::terminated)) return ending;
+  std::vector<Row> rows;
+  for (const Sample& s : samples) rows.push_back({s.inputs.data(), s.terminated ? 1. : 0.});
+  // It is nearly always where a step leads that ends an episode.
+  TreeOptions options{.preference = std::vector<double>(draft.size(), 0.3), .leaf_cost = 0.2};
+  options.preference.resize(draft.size() + draft.states, 1);
+  ending.tree = GrowTree(rows, options);
+  return ending;
+}
+
+}  // namespace
+
+Task FitModel(std::span<const Sample> chosen, std::span<const Sample> all, Draft& draft) {
+  const int inputs = draft.size() + draft.states;
+  for (int i = 0; i < draft.states; ++i) {
+    Regression motion;
+    Task task = Regress(draft, MotionRows(chosen, i), draft.size(), motion);
+    while (task.Resume()) co_yield {};
+    AppendOutput(motion, motion.seen.Widened((motion.exact ? 4 : 0.5) * motion.seen.width()),
+                 draft);
+  }
+
+  std::vector<Row> rows;
+  for (const Sample& s : chosen) {
+    if (!s.terminated) rows.push_back({s.inputs.data(), s.reward});
+  }
+  Regression reward;
+  for (Task task = Regress(draft, rows, inputs, reward); task.Resume();) co_yield {};
+  // A plan seeks out any reward that the fit invents, so only an exact one may promise much more.
+  const Interval range{reward.seen.lo - 4 * reward.seen.width(),
+                       reward.seen.hi + (reward.exact ? 1 : 0.02) * reward.seen.width()};
+  AppendOutput(reward, range, draft);
+
+  AppendOutput(FitEnding(draft, all), {0, 1}, draft);
+  co_yield {};
+
+  rows.clear();
+  for (const Sample& s : chosen) {
+    if (!s.terminated) continue;
+    rows.push_back({s.inputs.data(), s.reward - range.Clamp(reward.At(s.inputs.data()))});
+  }
+  Regression final_reward;
+  for (Task task = Regress(draft, rows, inputs, final_reward); task.Resume();) co_yield {};
+  AppendOutput(final_reward, final_reward.seen, draft);
+}
+
+}  // namespace qbound

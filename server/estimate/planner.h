@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/estimate/draft.h"
+#include "server/estimate/estimate.h"
+#include "server/estimate/frame.h"
+#include "server/estimate/graph.h"
+#include "server/estimate/task.h"
+#include "server/estimate/working_set.h"
+
+namespace qbound {
+
+// Makes one estimate from a working set: frame, model, mesh, values, regulator, explorer.
+class Planner {
+ public:
+  struct Order {
+    Space space;
+    double discount;
+    std::vector<Witness> witnesses;            // at least one
+    double moves;                              // vertices times actions, roughly
+    std::shared_ptr<const Estimate> previous;  // whose values are the first guess
+  };
+
+  explicit Planner(Order order) : order_(std::move(order)), task_(Run()) {}
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
+
+  // Does one slice. Returns the estimate after the last, and null before.
+  std::shared_ptr<const Estimate> Work() { return task_.Resume() ? nullptr : result_; }
+
+  size_t memory_bytes() const;
+
+ private:
+  Task Run();
+  Task SolveValues();
+  Task SolveExplorer(const std::vector<float>& density, Draft& explorer);
+  Task Guess(const QbPolicy& previous, std::vector<float>& values) const;
+
+  Order order_;
+  std::vector<Sample> samples_;
+  Draft draft_;
+  Graph graph_;
+  std::string problem_;
+  std::shared_ptr<const Estimate> result_;
+  Task task_;
+};
+
+}  // namespace qbound

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "server/estimate/task.h"
+#include "server/estimate/tree.h"
+#include "server/frozen/model.h"
+
+namespace qbound {
+
+// A factor that a fit may use, and the evidence that it takes, as a chi-squared statistic.
+struct Candidate {
+  QbFactor factor;
+  double price;
+};
+
+// A sum of products of factors.
+struct Formula {
+  std::vector<QbFactor> factors;
+  std::vector<QbTerm> terms;  // these number `factors` from 1
+
+  double At(const double* inputs) const;
+};
+
+// Fits a formula of few terms to the rows, which are in the order of time; their weights are not
+// used. Terms are chosen by orthogonal least squares, each a known one times a further factor, as
+// in Friedman's MARS. Physical laws are short in such terms, and then hold far beyond the data.
+Task FitFormula(std::span<const Row> rows, std::vector<Candidate> dictionary, int max_terms,
+                Formula& formula);
+
+}  // namespace qbound

@@ -1,0 +1,123 @@
+#include "server/estimate/working_set.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+namespace qbound {
+namespace {
+
+struct Keyed {
+  uint64_t key;
+  int index;
+};
+
+// The witnesses in Morton order: each further bit of a key halves a cell along the next axis.
+// Terminations are few and precious, so the first bit keeps them apart.
+std::vector<Keyed> MortonOrder(const Space& space, const std::vector<Witness>& witnesses) {
+  const int axes = space.size();
+  const int bits = std::min(63 / axes, 8);
+  std::array<uint64_t, 256> spread{};  // a number with its bits `axes` apart
+  for (int n = 1; n < 1 << bits; ++n) spread[n] = spread[n / 2] << axes | (n & 1);
+
+  Box hull;
+  hull.fill(kNothing);
+  for (const Witness& w : witnesses) {
+    for (int i = 0; i < axes; ++i) hull[i] = Hull(hull[i], {w.from[i] / 2, w.from[i] / 2});
+  }
+  const double cells = 1 << bits;
+  std::vector<Keyed> order(witnesses.size());
+  for (int n = 0; n < std::ssize(witnesses); ++n) {
+    uint64_t key = 0;
+    for (int i = 0; i < axes; ++i) {
+      const double width = hull[i].width();
+      const double share = width > 0 ? (witnesses[n].from[i] / 2 - hull[i].lo) / width : 0;
+      key |= spread[static_cast<int>(std::min(share * cells, cells - 1))] << (axes - 1 - i);
+    }
+    order[n] = {key | uint64_t{witnesses[n].terminated} << 63, n};
+  }
+  std::ranges::sort(order, {}, &Keyed::key);
+  return order;
+}
+
+// Where a witness lost to a newer one, in a knock-out among ever larger cells.
+struct Defeat {
+  int level = 65;  // the number of low bits in which keys within that cell differ
+  int winner = -1;
+};
+
+// Returns the newest witness of a cell.
+int KnockOut(std::span<const Keyed> cell, std::vector<Defeat>& defeats) {
+  if (cell.size() == 1) return cell[0].index;
+  const int level = std::bit_width(cell.front().key ^ cell.back().key);
+  const auto lower = [&](const Keyed& k) { return (k.key >> (level - 1) & 1) == 0; };
+  const size_t half =
+      level == 0 ? cell.size() / 2 : std::ranges::partition_point(cell, lower) - cell.begin();
+  const int left = KnockOut(cell.first(half), defeats);
+  const int right = KnockOut(cell.subspan(half), defeats);
+  defeats[std::min(left, right)] = {level, std::max(left, right)};
+  return std::max(left, right);
+}
+
+}  // namespace
+
+void Thin(const Space& space, size_t count, std::vector<Witness>& witnesses) {
+  if (witnesses.size() <= count) return;
+  std::vector<Defeat> defeats(witnesses.size());
+  KnockOut(MortonOrder(space, witnesses), defeats);
+
+  // Those that lost in the smallest cells go, the oldest first.
+  std::array<size_t, 66> to_drop{};
+  for (const Defeat& defeat : defeats) ++to_drop[defeat.level];
+  size_t surplus = witnesses.size() - count;
+  for (size_t& at_level : to_drop) surplus -= at_level = std::min(at_level, surplus);
+
+  size_t kept = 0;
+  for (size_t n = 0; n < witnesses.size(); ++n) {
+    if (to_drop[defeats[n].level] > 0) {
+      --to_drop[defeats[n].level];
+      witnesses[defeats[n].winner].weight += witnesses[n].weight;
+    } else {
+      witnesses[kept++] = witnesses[n];
+    }
+  }
+  witnesses.resize(kept);
+}
+
+void WorkingSet::Add(const Transition& transition) {
+  if (witnesses_.size() >= capacity_) Thin(space_, capacity_ / 2, witnesses_);
+  witnesses_.push_back({transition});
+}
+
+void WorkingSet::Save(ArchiveWriter& archive) const {
+  std::vector<double> numbers;
+  for (const Witness& w : witnesses_) {
+    numbers.insert(numbers.end(), w.from.begin(), w.from.begin() + space_.size());
+    numbers.insert(numbers.end(), w.to.begin(), w.to.begin() + space_.states);
+    numbers.insert(numbers.end(), {w.reward, w.periods, w.terminated ? 1.0 : 0.0, w.weight});
+  }
+  archive.Write(numbers);
+}
+
+bool WorkingSet::Load(ArchiveReader& archive) {
+  const std::vector<double> numbers = archive.ReadVector<double>();
+  const size_t stride = space_.size() + space_.states + 4;
+  const auto finite = [](double x) { return std::isfinite(x); };
+  if (numbers.size() % stride != 0 || !std::ranges::all_of(numbers, finite)) return false;
+  for (auto next = numbers.begin(); next != numbers.end();) {
+    Witness& w = witnesses_.emplace_back();
+    for (int i = 0; i < space_.size(); ++i) w.from[i] = *next++;
+    for (int i = 0; i < space_.states; ++i) w.to[i] = *next++;
+    w.reward = *next++;
+    w.periods = *next++;
+    w.terminated = *next++ != 0;
+    w.weight = *next++;
+    if (w.periods <= 0 || w.weight < 1 || w.weight > 0x1p64) return false;
+  }
+  Thin(space_, capacity_, witnesses_);
+  return archive.ok();
+}
+
+}  // namespace qbound
