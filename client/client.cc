@@ -1,0 +1,223 @@
+#include "client/client.h"
+
+#include <istream>
+#include <ostream>
+#include <thread>
+
+#include "qbound/v1/backup.grpc.pb.h"
+#include "qbound/v1/learning.grpc.pb.h"
+#include "qbound/v1/log.grpc.pb.h"
+#include "qbound/v1/policy.grpc.pb.h"
+#include "qbound/v1/store.grpc.pb.h"
+
+namespace qbound::client {
+namespace {
+
+constexpr size_t kImportChunkBytes = 1 << 20;
+
+template <typename Message, typename Visit>
+absl::Status ReadAll(grpc::ClientReader<Message>& reader, const Visit& visit) {
+  for (Message message; reader.Read(&message);) visit(message);
+  return FromGrpc(reader.Finish());
+}
+
+}  // namespace
+
+struct Client::Stubs {
+  explicit Stubs(const std::shared_ptr<grpc::Channel>& channel)
+      : all(channel, channel, channel, channel, channel, channel) {}
+
+  template <typename Stub>
+  Stub& Get() {
+    return std::get<Stub>(all);
+  }
+
+  std::tuple<v1::StoreService::Stub, v1::LearningService::Stub, v1::PolicyService::Stub,
+             v1::LogService::Stub, v1::SnapshotService::Stub, v1::BackupService::Stub>
+      all;
+};
+
+absl::StatusOr<Client> Client::Connect(Options options) {
+  absl::StatusOr<Connection> connection = Connection::Open(std::move(options));
+  if (!connection.ok()) return connection.status();
+  return Client(*std::move(connection));
+}
+
+Client::Client(Connection connection)
+    : connection_(std::move(connection)),
+      stubs_(std::make_shared<Stubs>(connection_.channel())),
+      timeout_(connection_.options().timeout),
+      long_timeout_(connection_.options().long_timeout) {}
+
+Client Client::WithTimeout(Duration timeout) const {
+  Client client = *this;
+  client.timeout_ = client.long_timeout_ = timeout;
+  return client;
+}
+
+std::unique_ptr<grpc::ClientContext> Client::NewContext(Duration timeout) const {
+  auto context = connection_.NewContext();
+  context->set_deadline(std::chrono::system_clock::now() + timeout);
+  context->set_wait_for_ready(connection_.options().wait_for_server);
+  return context;
+}
+
+template <typename Stub, typename Request, typename Response>
+absl::StatusOr<Response> Client::Call(grpc::Status (Stub::*method)(grpc::ClientContext*,
+                                                                   const Request&, Response*),
+                                      const Request& request, Duration timeout,
+                                      Repeat repeat) const {
+  const bool retry = repeat == Repeat::kSafe && connection_.options().wait_for_server;
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  while (true) {
+    const auto context = NewContext(deadline - std::chrono::steady_clock::now());
+    // Failing and trying again keeps the reason, which gRPC's own waiting hides.
+    if (retry) context->set_wait_for_ready(false);
+    Response response;
+    absl::Status status =
+        FromGrpc((stubs_->Get<Stub>().*method)(context.get(), request, &response));
+    if (status.ok()) return response;
+    if (!retry || !absl::IsUnavailable(status) ||
+        std::chrono::steady_clock::now() + 2 * kRetryPause > deadline) {
+      return status;
+    }
+    std::this_thread::sleep_for(kRetryPause);
+  }
+}
+
+absl::StatusOr<v1::CreateStoreResponse> Client::CreateStore(
+    const v1::CreateStoreRequest& request) const {
+  return Call(&v1::StoreService::Stub::CreateStore, request, timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::GetStoreResponse> Client::GetStore(const v1::GetStoreRequest& request) const {
+  return Call(&v1::StoreService::Stub::GetStore, request, timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::ListStoresResponse> Client::ListStores(
+    const v1::ListStoresRequest& request) const {
+  return Call(&v1::StoreService::Stub::ListStores, request, timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::UpdateStoreResponse> Client::UpdateStore(
+    const v1::UpdateStoreRequest& request) const {
+  return Call(&v1::StoreService::Stub::UpdateStore, request, long_timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::DeleteStoreResponse> Client::DeleteStore(
+    const v1::DeleteStoreRequest& request) const {
+  return Call(&v1::StoreService::Stub::DeleteStore, request, timeout_, Repeat::kNever);
+}
+
+absl::StatusOr<v1::SubmitResponse> Client::Submit(const v1::SubmitRequest& request) const {
+  return Call(&v1::LearningService::Stub::Submit, request, timeout_,
+              request.client_id().empty() ? Repeat::kNever : Repeat::kSafe);
+}
+
+absl::StatusOr<v1::SettleResponse> Client::Settle(const v1::SettleRequest& request) const {
+  return Call(&v1::LearningService::Stub::Settle, request, long_timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::SuggestResponse> Client::Suggest(const v1::SuggestRequest& request) const {
+  return Call(&v1::LearningService::Stub::Suggest, request, timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::SuggestSlopesResponse> Client::SuggestSlopes(
+    const v1::SuggestSlopesRequest& request) const {
+  return Call(&v1::LearningService::Stub::SuggestSlopes, request, long_timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::ForecastResponse> Client::Forecast(const v1::ForecastRequest& request) const {
+  return Call(&v1::LearningService::Stub::Forecast, request, timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::ActResponse> Client::Act(const v1::ActRequest& request) const {
+  return Call(&v1::PolicyService::Stub::Act, request, timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::EvaluateResponse> Client::Evaluate(const v1::EvaluateRequest& request) const {
+  return Call(&v1::PolicyService::Stub::Evaluate, request, timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::AssessResponse> Client::Assess(const v1::AssessRequest& request) const {
+  return Call(&v1::PolicyService::Stub::Assess, request, timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::ExcludeTransitionsResponse> Client::ExcludeTransitions(
+    const v1::ExcludeTransitionsRequest& request) const {
+  return Call(&v1::LogService::Stub::ExcludeTransitions, request, long_timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::IncludeTransitionsResponse> Client::IncludeTransitions(
+    const v1::IncludeTransitionsRequest& request) const {
+  return Call(&v1::LogService::Stub::IncludeTransitions, request, long_timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::CreateSnapshotResponse> Client::CreateSnapshot(
+    const v1::CreateSnapshotRequest& request) const {
+  return Call(&v1::SnapshotService::Stub::CreateSnapshot, request, long_timeout_, Repeat::kNever);
+}
+
+absl::StatusOr<v1::ListSnapshotsResponse> Client::ListSnapshots(
+    const v1::ListSnapshotsRequest& request) const {
+  return Call(&v1::SnapshotService::Stub::ListSnapshots, request, timeout_, Repeat::kSafe);
+}
+
+absl::StatusOr<v1::RestoreSnapshotResponse> Client::RestoreSnapshot(
+    const v1::RestoreSnapshotRequest& request) const {
+  return Call(&v1::SnapshotService::Stub::RestoreSnapshot, request, long_timeout_, Repeat::kNever);
+}
+
+absl::StatusOr<v1::DeleteSnapshotResponse> Client::DeleteSnapshot(
+    const v1::DeleteSnapshotRequest& request) const {
+  return Call(&v1::SnapshotService::Stub::DeleteSnapshot, request, timeout_, Repeat::kNever);
+}
+
+absl::StatusOr<v1::BackupResponse> Client::Backup(const v1::BackupRequest& request) const {
+  return Call(&v1::BackupService::Stub::Backup, request, long_timeout_, Repeat::kNever);
+}
+
+absl::StatusOr<v1::SalvageStoreResponse> Client::SalvageStore(
+    const v1::SalvageStoreRequest& request) const {
+  return Call(&v1::BackupService::Stub::SalvageStore, request, long_timeout_, Repeat::kNever);
+}
+
+absl::Status Client::ReadTransitions(
+    const v1::ReadTransitionsRequest& request,
+    const std::function<void(const v1::ReadTransitionsResponse&)>& visit) const {
+  const auto context = NewContext(long_timeout_);
+  return ReadAll(*stubs_->Get<v1::LogService::Stub>().ReadTransitions(context.get(), request),
+                 visit);
+}
+
+absl::Status Client::ExportStore(const std::string& store, std::ostream& file) const {
+  v1::ExportStoreRequest request;
+  request.set_store(store);
+  const auto context = NewContext(long_timeout_);
+  const auto reader = stubs_->Get<v1::BackupService::Stub>().ExportStore(context.get(), request);
+  const absl::Status status = ReadAll(*reader, [&](const v1::ExportStoreResponse& response) {
+    if (!(file << response.chunk())) context->TryCancel();
+  });
+  return file.flush() ? status : absl::DataLossError("cannot write the exported file");
+}
+
+absl::StatusOr<v1::ImportStoreResponse> Client::ImportStore(const std::string& store,
+                                                            std::istream& file) const {
+  const auto context = NewContext(long_timeout_);
+  v1::ImportStoreResponse response;
+  const auto writer = stubs_->Get<v1::BackupService::Stub>().ImportStore(context.get(), &response);
+  v1::ImportStoreRequest request;
+  request.set_store(store);
+  std::string& chunk = *request.mutable_chunk();
+  do {
+    chunk.resize(kImportChunkBytes);
+    chunk.resize(file.read(chunk.data(), chunk.size()).gcount());
+    if (!writer->Write(request)) break;
+    request.clear_store();
+  } while (file);
+  writer->WritesDone();
+  if (absl::Status status = FromGrpc(writer->Finish()); !status.ok()) return status;
+  return response;
+}
+
+}  // namespace qbound::client

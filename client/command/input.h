@@ -1,0 +1,54 @@
+// What the user types and pipes in. An error names the flag, or the file and the line.
+#pragma once
+
+#include <google/protobuf/message.h>
+#include <google/protobuf/repeated_field.h>
+
+#include <CLI/App.hpp>
+#include <fstream>
+#include <string>
+
+#include "qbound/v1/policy.pb.h"
+#include "qbound/v1/spec.pb.h"
+
+namespace qbound::command {
+
+using NumberField = google::protobuf::RepeatedField<double>;
+using RangeField = google::protobuf::RepeatedPtrField<v1::Range>;
+
+double ParseNumber(const std::string& flag, const std::string& text);
+// "1,2.5,-3"
+NumberField ParseNumbers(const std::string& flag, const std::string& text);
+// "-1:1". Either end may be left out.
+v1::Range ParseRange(const std::string& flag, const std::string& text);
+
+// Flags that parse into a field of a message.
+CLI::Option* AddNumber(CLI::App& app, const std::string& flag,
+                       const std::function<void(double)>& set, const std::string& help);
+CLI::Option* AddNumbers(CLI::App& app, const std::string& flag, NumberField& field,
+                        const std::string& help);
+void AddStarts(CLI::App& app, RangeField& starts);
+void AddPolicy(CLI::App& app, const std::function<void(v1::Policy)>& set);
+
+// A file, or standard input if its name is "-".
+class Input {
+ public:
+  explicit Input(const std::string& path);
+
+  // Reads the next line that is not blank as JSON. False at the end.
+  bool ReadLine(google::protobuf::Message& message);
+  // Reads all the rest as JSON.
+  void ReadAll(google::protobuf::Message& message);
+
+  std::istream& stream();
+  const std::string& name() const { return name_; }
+  // The number of the last line read.
+  size_t line() const { return line_; }
+
+ private:
+  std::string name_;
+  std::ifstream file_;
+  size_t line_ = 0;
+};
+
+}  // namespace qbound::command

@@ -1,0 +1,150 @@
+// The subcommands of PolicyService.
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "client/command/input.h"
+#include "client/command/session.h"
+#include "client/command/text.h"
+#include "client/controller.h"
+
+namespace qbound::command {
+namespace {
+
+constexpr int kPointsPerCall = 100'000;
+
+void AddAct(CLI::App& app, Session& session) {
+  StoreCommand<v1::ActRequest> command(
+      app, "act", "Choose an action for a state",
+      {"qbound act slider --state 0.9,0", "qbound act line --state 0.5 --policy explore --floor -2",
+       "qbound act rig --state 0.1,0 --baseline 1.5 --max-deviation 0.2"});
+  v1::ActRequest& fields = *command.request;
+  AddNumbers(command.flags, "--state", *fields.mutable_state(), "The state")->required();
+  AddPolicy(command.flags, [&fields](v1::Policy policy) { fields.set_policy(policy); });
+  AddNumbers(command.flags, "--baseline", *fields.mutable_baseline(),
+             "The action of the plant's own controller");
+  AddNumbers(command.flags, "--max-deviation", *fields.mutable_max_deviation(),
+             "How far from it the answer may lie");
+  AddNumber(
+      command.flags, "--floor", [&fields](double floor) { fields.set_floor(floor); },
+      "Only actions whose lower bound is at least this");
+  command.OnRun([&session](auto& request) {
+    const auto response = Must(session.client().Act(request));
+    if (session.json()) return session.Print(response, "");
+    Row headings;
+    AppendReplyHeadings(headings, session.GetStore(request.store()).spec());
+    Row row;
+    AppendReply(row, response);
+    Table table(headings);
+    table.Add(row);
+    std::cout << table.Text();
+    if (response.below_floor()) {
+      std::cout << "No action clears the floor. This one has the highest lower bound.\n";
+    }
+  });
+}
+
+void PrintValues(Session& session, const v1::EvaluateRequest& request) {
+  const auto response = Must(session.client().Evaluate(request));
+  if (session.json()) return session.Print(response, "");
+  Row headings = PointHeadings(session.GetStore(request.store()).spec());
+  const size_t axes = headings.size();
+  AppendValueHeadings(headings);
+  Table table(headings);
+  for (int i = 0; i < response.values_size(); ++i) {
+    Row row;
+    AppendNumbers(row, request.points(i).state());
+    AppendNumbers(row, request.points(i).action());
+    row.resize(axes, "best");
+    AppendValue(row, response.values(i));
+    table.Add(std::move(row));
+  }
+  std::cout << table.Text() << "Guarantee: " << EnumWord(v1::Guarantee_Name(response.guarantee()))
+            << "\n";
+}
+
+void AddEvaluate(CLI::App& app, Session& session) {
+  StoreCommand<v1::EvaluateRequest> command(
+      app, "evaluate", "Show what is known of Q*(state, action), or of V*(state)",
+      {"qbound evaluate line --state 0.5 --action -1", "qbound evaluate line --state 0.5",
+       R"(echo '{"state":[0.5],"action":[1]}' | qbound evaluate line --points -)"});
+  v1::Point& point = *command.request->add_points();
+  CLI::Option* state = AddNumbers(command.flags, "--state", *point.mutable_state(), "The state");
+  AddNumbers(command.flags, "--action", *point.mutable_action(), "The action")->needs(state);
+  const auto path = std::make_shared<std::string>();
+  command.flags.add_option("--points", *path, "One Point in JSON a line, or - for standard input")
+      ->type_name("FILE")
+      ->excludes(state);
+  command.OnRun([&session, state, path](auto& request) {
+    if (*state) return PrintValues(session, request);
+    if (path->empty()) throw CLI::RequiredError("--state or --points");
+    Input input(*path);
+    do {
+      request.clear_points();
+      for (v1::Point next; request.points_size() < kPointsPerCall && input.ReadLine(next);) {
+        request.add_points()->Swap(&next);
+      }
+      if (!request.points().empty()) PrintValues(session, request);
+    } while (request.points_size() == kPointsPerCall);
+  });
+}
+
+void AddAssess(CLI::App& app, Session& session) {
+  StoreCommand<v1::AssessRequest> command(app, "assess",
+                                          "Bound what another controller's action can lose",
+                                          {"qbound assess line --state 0.5 --action 1"});
+  AddNumbers(command.flags, "--state", *command.request->mutable_state(), "The state")->required();
+  AddNumbers(command.flags, "--action", *command.request->mutable_action(), "The proposed action")
+      ->required();
+  command.OnRun([&session](auto& request) {
+    const auto response = Must(session.client().Assess(request));
+    Table table({"value", absl::StrCat(LowerBound(response.value().lower()), " to ",
+                                       UpperBound(response.value().upper()))});
+    table.Add({"loses at least", LowerBound(response.least_regret())});
+    table.Add({"loses at most", UpperBound(response.regret_bound())});
+    table.Add({"verdict", response.suboptimal() ? "certainly suboptimal" : "may be optimal"});
+    session.Print(response, table.Text());
+  });
+}
+
+void AnswerLines(client::Controller& controller, client::Duration timeout) {
+  Input input("-");
+  for (v1::ControlRequest line; input.ReadLine(line);) {
+    for (const v1::Transition& step : line.submit().transitions()) Must(controller.Record(step));
+    if (!line.has_act()) continue;
+    const client::Decision decision = controller.Act(line.act(), {}, timeout);
+    const bool late = absl::IsDeadlineExceeded(decision.reply.status());
+    std::cout << (late ? "{}\n" : JsonLine(Must(decision.reply))) << std::flush;
+  }
+}
+
+void AddControl(CLI::App& app, Session& session) {
+  StoreCommand<v1::GetStoreRequest> command(
+      app, "control", "Run a control loop through pipes, in lines of JSON",
+      {R"(echo '{"act":{"state":[0.5]}}' | qbound control line)",
+       R"(A later line reports a step too: {"submit":{"transitions":[{...}]},"act":{...}})",
+       "Each act earns a line: its ActResponse, or {} if that misses the deadline."});
+  const auto milliseconds = std::make_shared<int>(1000);
+  command.flags.add_option("--deadline-ms", *milliseconds, "For each action")
+      ->check(CLI::Range(1, 3'600'000))
+      ->capture_default_str();
+  command.OnRun([&session, milliseconds](auto& request) {
+    session.GetStore(request.store());
+    client::Controller controller(session.client(), request.store());
+    try {
+      AnswerLines(controller, std::chrono::milliseconds(*milliseconds));
+    } catch (const std::runtime_error&) {
+      Must(controller.Flush(session.timeout()));
+      throw;
+    }
+    Must(controller.Flush(session.timeout()));
+  });
+}
+
+}  // namespace
+
+void AddPolicyCommands(CLI::App& app, Session& session) {
+  app.group("Queries");
+  for (const auto add : {AddAct, AddEvaluate, AddAssess, AddControl}) add(app, session);
+}
+
+}  // namespace qbound::command

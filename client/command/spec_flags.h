@@ -1,0 +1,34 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "qbound/v1/spec.pb.h"
+
+namespace qbound::command {
+
+// The flags of create and update: --spec gives a whole spec, and the others change parts of one.
+class SpecFlags {
+ public:
+  explicit SpecFlags(CLI::App& app);
+  SpecFlags(const SpecFlags&) = delete;
+  SpecFlags& operator=(const SpecFlags&) = delete;
+
+  bool empty() const { return edits_.empty(); }
+  v1::Spec ApplyTo(v1::Spec spec) const;
+
+ private:
+  using Edit = std::function<void(v1::Spec&, const std::string& flag, const std::string& text)>;
+
+  void Add(CLI::App& app, const std::string& flag, const std::string& form, const std::string& help,
+           const Edit& edit);
+  void AddAxes(CLI::App& app, const std::string& flag, const std::string& help,
+               google::protobuf::RepeatedPtrField<v1::Axis>* (v1::Spec::*axes)());
+
+  // In the order in which the flags were declared, whatever their order on the command line.
+  std::vector<std::function<void(v1::Spec&)>> edits_;
+};
+
+}  // namespace qbound::command

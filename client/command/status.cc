@@ -1,0 +1,116 @@
+#include "client/command/status.h"
+
+#include <google/protobuf/util/message_differencer.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
+#include "client/command/text.h"
+
+namespace qbound::command {
+namespace {
+
+std::string GuaranteeText(const v1::Store& store) {
+  switch (store.guarantee()) {
+    case v1::GUARANTEE_CERTIFIED:
+      return absl::StrCat("certified, given the declared ",
+                          store.spec().has_plant_slopes() ? "plant" : "value", " slopes");
+    case v1::GUARANTEE_REFUTED:
+      return "REFUTED: no bounds are given, and actions come from the estimate";
+    default:
+      return store.state() == v1::Store::STATE_READY ? "none: no slopes are declared" : "-";
+  }
+}
+
+std::string ExclusionText(const v1::Store& store) {
+  const auto run = [](std::string* text, const v1::Positions& positions) {
+    absl::StrAppend(text, positions.first());
+    if (positions.last() != positions.first()) absl::StrAppend(text, ":", positions.last());
+  };
+  return absl::StrCat(store.excluded(), ", at ", absl::StrJoin(store.exclusions(), ", ", run));
+}
+
+std::string Figures(const v1::Store& store) {
+  const v1::Spec& spec = store.spec();
+  Table table({"store", store.name()});
+  table.Add({"state", EnumWord(v1::Store::State_Name(store.state()))});
+  table.Add({"guarantee", GuaranteeText(store)});
+  table.Add({"transitions", absl::StrCat(store.transitions(), " (", store.learned(), " learned)")});
+  if (store.excluded() > 0) table.Add({"excluded", ExclusionText(store)});
+  if (store.has_average_width()) table.Add({"average width", Number(store.average_width())});
+  if (store.has_noise_width()) table.Add({"width from noise", Number(store.noise_width())});
+  table.Add({"discount", Number(spec.discount())});
+  if (spec.has_period()) table.Add({"period", Number(spec.period()) + " s"});
+  if (spec.reward_noise() > 0) table.Add({"reward noise", Number(spec.reward_noise())});
+  if (spec.has_value_slopes()) table.Add({"slopes", NumberList(spec.value_slopes().slopes())});
+  table.Add({"size", absl::StrCat(store.blocks(), " blocks, ", store.vertices(), " vertices")});
+  table.Add({"memory",
+             absl::StrCat(Bytes(store.memory_bytes()), " of ", Bytes(store.memory_budget_bytes()),
+                          store.at_budget() ? "; the budget has stopped refinement" : "")});
+  for (const std::string& problem : store.problems()) table.Add({"PROBLEM", problem});
+  return table.Text();
+}
+
+Row AxisRow(const std::string& role, const v1::Axis& axis) {
+  const std::string range = absl::StrCat(axis.has_min() ? Number(axis.min()) : "-inf", " to ",
+                                         axis.has_max() ? Number(axis.max()) : "inf");
+  Row notes;
+  if (axis.periodic()) notes.emplace_back("periodic");
+  for (const auto& [edge, side] : {std::pair(axis.below(), " below"), {axis.above(), " above"}}) {
+    if (edge.kind() != v1::Edge::KIND_UNSPECIFIED) {
+      notes.push_back(EnumWord(v1::Edge::Kind_Name(edge.kind())) + side);
+    }
+  }
+  if (axis.sensor_noise() > 0) notes.push_back("sensor noise " + Number(axis.sensor_noise()));
+  if (axis.disturbance() > 0) notes.push_back("disturbance " + Number(axis.disturbance()));
+  return {role, axis.name(), axis.values().empty() ? range : NumberList(axis.values()),
+          absl::StrJoin(notes, ", ")};
+}
+
+std::string Axes(const v1::Spec& spec) {
+  Table table({"AXIS", "NAME", "TAKES"});
+  for (const v1::Axis& axis : spec.state()) table.Add(AxisRow("state", axis));
+  for (const v1::Axis& axis : spec.action()) table.Add(AxisRow("action", axis));
+  return table.Text();
+}
+
+std::string Remedy(const v1::Store& store, const v1::Spec& proposal, const std::string& kind) {
+  std::string changes;
+  {
+    google::protobuf::util::MessageDifferencer differencer;  // writes when it is destroyed
+    differencer.ReportDifferencesToString(&changes);
+    differencer.Compare(store.spec(), proposal);
+  }
+  return absl::Substitute(
+      "\nThe smallest change of $0 that explains it:\n$1"
+      "  qbound spec $2 --with $0 | qbound update $2 --spec -\n",
+      kind, absl::StrReplaceAll(PrintableLines(changes), {{"modified: ", "  "}, {"added: ", "  "}}),
+      store.name());
+}
+
+std::string Explanation(const v1::Store& store) {
+  const v1::Refutation& refutation = store.refutation();
+  std::string text = "\nWhy it is refuted: " + PrintableLines(refutation.reason());
+  if (refutation.has_with_slopes()) text += Remedy(store, refutation.with_slopes(), "slopes");
+  if (refutation.has_with_noise()) text += Remedy(store, refutation.with_noise(), "noise");
+  text += absl::Substitute(
+      "\nOther conflicts may follow. For a proposal from the whole log:\n"
+      "  qbound suggest-slopes $0\n",
+      store.name());
+  if (refutation.positions().empty()) return text;
+  return text + absl::Substitute(
+                    "\nThe transitions that conflict are at $0. To see one, and drop a glitch:\n"
+                    "  qbound log $1 --positions $2\n  qbound exclude $1 --positions $2\n",
+                    absl::StrJoin(refutation.positions(), ", "), store.name(),
+                    *refutation.positions().rbegin());
+}
+
+}  // namespace
+
+std::string Describe(const v1::Store& store) {
+  return absl::StrCat(Figures(store), "\n", Axes(store.spec()),
+                      store.has_refutation() ? Explanation(store) : "");
+}
+
+}  // namespace qbound::command

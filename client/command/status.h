@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "qbound/v1/store.pb.h"
+
+namespace qbound::command {
+
+// A store for people: its figures, its axes and, if it is refuted, why and what to do.
+std::string Describe(const v1::Store& store);
+
+}  // namespace qbound::command

@@ -1,0 +1,109 @@
+// The subcommands of StoreService.
+#include "absl/strings/str_cat.h"
+#include "client/command/progress.h"
+#include "client/command/session.h"
+#include "client/command/spec_flags.h"
+#include "client/command/status.h"
+#include "client/command/text.h"
+
+namespace qbound::command {
+namespace {
+
+void AddCreate(CLI::App& app, Session& session) {
+  StoreCommand<v1::CreateStoreRequest> command(
+      app, "create", "Create a store",
+      {"qbound create rig --state angle=-3.1416:3.1416:periodic --state rate \\",
+       "    --action volts=-5:5 --discount 0.99",
+       "qbound create line --state x=-1:1 --action a=-1:1 --discount 0.8 \\",
+       "    --slopes 5,0.5 --value-range -5:2", "qbound create rig --spec rig.json"});
+  const auto spec = std::make_shared<SpecFlags>(command.flags);
+  command.OnRun([&session, spec](auto& request) {
+    if (spec->empty()) throw CLI::RequiredError("--spec, or --state, --action and --discount,");
+    *request.mutable_spec() = spec->ApplyTo({});
+    const auto response = Must(session.client().CreateStore(request));
+    session.Print(response, Describe(response.store()));
+  });
+}
+
+void AddList(CLI::App& app, Session& session) {
+  AddCommand(app, "list", "List the stores", {"qbound list"}).callback([&session] {
+    const auto response = Must(session.client().ListStores({}));
+    Table table({"STORE", "STATE", "GUARANTEE", "TRANSITIONS", "LEARNED", "MEMORY", "PROBLEMS"});
+    for (const v1::Store& store : response.stores()) {
+      table.Add({store.name(), EnumWord(v1::Store::State_Name(store.state())),
+                 EnumWord(v1::Guarantee_Name(store.guarantee())), absl::StrCat(store.transitions()),
+                 absl::StrCat(store.learned()), Bytes(store.memory_bytes()),
+                 absl::StrCat(store.problems_size())});
+    }
+    session.Print(response, table.Text());
+  });
+}
+
+void AddStatus(CLI::App& app, Session& session) {
+  StoreCommand<v1::GetStoreRequest> command(
+      app, "status", "Show a store and, if it is refuted, why", {"qbound status rig"});
+  command.flags.alias("get");
+  command.OnRun([&session](auto& request) {
+    const auto response = Must(session.client().GetStore(request));
+    session.Print(response, Describe(response.store()));
+  });
+}
+
+const v1::Spec& SpecWith(const v1::Store& store, const std::string& change) {
+  const v1::Refutation& refutation = store.refutation();
+  if (change.empty()) return store.spec();
+  if (change == "slopes" && refutation.has_with_slopes()) return refutation.with_slopes();
+  if (change == "noise" && refutation.has_with_noise()) return refutation.with_noise();
+  throw std::runtime_error(store.has_refutation()
+                               ? "--with: no change of " + change + " explains the conflict"
+                               : "--with: the store is not refuted, so nothing is proposed");
+}
+
+void AddSpec(CLI::App& app, Session& session) {
+  StoreCommand<v1::GetStoreRequest> command(
+      app, "spec", "Print a store's spec, as create and update read it",
+      {"qbound spec rig > rig.json", "qbound spec rig --with noise | qbound update rig --spec -"});
+  const auto change = std::make_shared<std::string>();
+  command.flags.add_option("--with", *change, "With the change that explains a refutation")
+      ->check(CLI::IsMember({"slopes", "noise"}));
+  command.OnRun([&session, change](auto& request) {
+    const v1::Spec spec = SpecWith(session.GetStore(request.store()), *change);
+    session.Print(spec, JsonDocument(spec));
+  });
+}
+
+void AddUpdate(CLI::App& app, Session& session) {
+  StoreCommand<v1::UpdateStoreRequest> command(
+      app, "update", "Change a store's spec, and learn again from its log",
+      {"qbound update line --slopes 5,0.5", "qbound update rig --spec rig.json"});
+  const auto spec = std::make_shared<SpecFlags>(command.flags);
+  const CLI::Option* no_wait =
+      command.flags.add_flag("--no-wait")->description("Do not await the rebuild");
+  command.OnRun([&session, spec, no_wait](auto& request) {
+    if (spec->empty()) throw CLI::RequiredError("A flag that changes the spec");
+    *request.mutable_spec() = spec->ApplyTo(session.GetStore(request.store()).spec());
+    auto response = Must(session.client().UpdateStore(request));
+    if (!*no_wait) *response.mutable_store() = SettleWithProgress(session, request.store());
+    session.Print(response, Describe(response.store()));
+  });
+}
+
+void AddDelete(CLI::App& app, Session& session) {
+  StoreCommand<v1::DeleteStoreRequest> command(
+      app, "delete", "Delete a store, its log and its snapshots, for good", {"qbound delete rig"});
+  command.OnRun([&session](auto& request) {
+    session.Print(Must(session.client().DeleteStore(request)),
+                  "Deleted " + request.store() + ".\n");
+  });
+}
+
+}  // namespace
+
+void AddStoreCommands(CLI::App& app, Session& session) {
+  app.group("Stores");
+  for (const auto add : {AddCreate, AddList, AddStatus, AddSpec, AddUpdate, AddDelete}) {
+    add(app, session);
+  }
+}
+
+}  // namespace qbound::command
