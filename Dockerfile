@@ -1,0 +1,19 @@
+FROM debian:bookworm-slim AS build
+WORKDIR /src
+COPY .ci/install .ci/install
+RUN .ci/install build
+COPY . .
+RUN ./run build && strip build/bin/*
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends libgrpc++1.51 libspdlog1.10 libsqlitecpp0 libxxhash0 \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --uid 10001 --home-dir /data --shell /usr/sbin/nologin qbound \
+ && install -d -o qbound -g qbound -m 700 /data
+COPY --from=build /src/build/bin/qbound-server /src/build/bin/qbound /usr/local/bin/
+USER 10001:10001
+VOLUME /data
+EXPOSE 7340
+ENTRYPOINT ["qbound-server", "--listen", "0.0.0.0:7340", "--data-dir", "/data/stores"]
+CMD ["--credentials", "/data/credentials"]
