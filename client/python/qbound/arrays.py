@@ -1,0 +1,163 @@
+"""Between NumPy arrays and protobuf.
+
+A message for each row would cost microseconds. But rows of doubles all have the same encoding, so
+NumPy lays out the bytes of a whole repeated field at once.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from qbound.v1 import policy_pb2, spec_pb2
+from qbound.v1.transition_pb2 import Point, Transition
+
+Array = NDArray[np.float64]
+# One row of bytes for each message or field.
+Encoded = NDArray[np.uint8]
+
+MAX_ROWS = 100_000  # of one call
+
+_VARINT, _FIXED64, _DELIMITED = 0, 1, 2  # protobuf's wire types
+
+
+class Transitions(NamedTuple):
+    """One row a step, in the order of Store.submit's arguments. No duration is NaN."""
+
+    states: Array
+    actions: Array
+    rewards: Array
+    next_states: Array
+    terminated: NDArray[np.bool_]
+    durations: Array
+
+
+class Values(NamedTuple):
+    """One entry a point. What the store does not know is NaN."""
+
+    lower: Array
+    upper: Array
+    estimate: Array
+    certified: bool
+
+
+def vector(numbers: ArrayLike) -> list[float]:
+    return np.asarray(numbers, dtype=np.float64).ravel().tolist()
+
+
+def matrix(name: str, numbers: ArrayLike, rows: int | None = None) -> Array:
+    """One row an item. A flat array is one column."""
+    array = np.asarray(numbers, dtype=np.float64)
+    if array.ndim not in (1, 2) or rows not in (None, len(array)):
+        wanted = "n" if rows is None else rows
+        raise ValueError(f"{name}: expected the shape ({wanted}, axes), not {array.shape}")
+    array = array[:, None] if array.ndim == 1 else array
+    finite = np.isfinite(array)
+    if not finite.all():
+        raise ValueError(f"{name}: row {np.argwhere(~finite)[0, 0]} is not finite")
+    return array
+
+
+def _column(name: str, numbers: ArrayLike, rows: int) -> Array:
+    array = np.asarray(numbers, dtype=np.float64)
+    if array.shape not in ((), (rows,), (rows, 1)):
+        raise ValueError(f"{name}: expected the shape ({rows},), not {array.shape}")
+    return np.broadcast_to(array.reshape(-1, 1), (rows, 1))
+
+
+def _bytes(numbers: Array) -> Encoded:
+    return np.ascontiguousarray(numbers, dtype="<f8").view(np.uint8)
+
+
+def _varint(number: int) -> list[int]:
+    return [number] if number < 128 else [number % 128 + 128, *_varint(number // 128)]
+
+
+def _field(number: int, wire_type: int, *parts: Encoded) -> list[Encoded]:
+    head = _varint(number << 3 | wire_type)
+    if wire_type == _DELIMITED:
+        head += _varint(sum(part.shape[1] for part in parts))
+    return [np.broadcast_to(np.array(head, np.uint8), (len(parts[0]), len(head))), *parts]
+
+
+def _packed(number: int, numbers: Array) -> list[Encoded]:
+    return _field(number, _DELIMITED, _bytes(numbers))
+
+
+def encode_transitions(
+    number: int,
+    states: ArrayLike,
+    actions: ArrayLike,
+    rewards: ArrayLike,
+    next_states: ArrayLike,
+    terminated: ArrayLike,
+    durations: ArrayLike,
+) -> list[Encoded]:
+    """As the repeated field `number` of a request, in runs of rows of one length."""
+    origins = matrix("states", states)
+    rows = len(origins)
+    if rows == 0:
+        return []
+    earned = matrix("rewards", _column("rewards", rewards, rows))
+    ended = _column("terminated", terminated, rows) != 0
+    fields = [
+        *_packed(Transition.STATE_FIELD_NUMBER, origins),
+        *_packed(Transition.ACTION_FIELD_NUMBER, matrix("actions", actions, rows)),
+        *_field(Transition.REWARD_FIELD_NUMBER, _FIXED64, _bytes(earned)),
+        *_packed(Transition.NEXT_STATE_FIELD_NUMBER, matrix("next_states", next_states, rows)),
+        *_field(Transition.TERMINATED_FIELD_NUMBER, _VARINT, ended.view(np.uint8)),
+    ]
+    seconds = _column("durations", durations, rows)
+    timed = ~np.isnan(seconds[:, 0])
+    duration = _field(Transition.DURATION_FIELD_NUMBER, _FIXED64, _bytes(seconds))
+    cuts = [0, *(np.flatnonzero(timed[1:] != timed[:-1]) + 1), rows]
+    runs = []
+    for start, end in pairwise(cuts):
+        parts = [part[start:end] for part in (fields + duration if timed[start] else fields)]
+        runs.append(np.hstack(_field(number, _DELIMITED, *parts)))
+    return runs
+
+
+def encode_points(number: int, states: ArrayLike, actions: ArrayLike | None) -> Encoded:
+    """As the repeated field `number` of a request."""
+    where = matrix("states", states)
+    fields = _packed(Point.STATE_FIELD_NUMBER, where)
+    if actions is not None:
+        fields += _packed(Point.ACTION_FIELD_NUMBER, matrix("actions", actions, len(where)))
+    return np.hstack(_field(number, _DELIMITED, *fields))
+
+
+def _stack(rows: Iterable[Sequence[float]], width: int) -> Array:
+    return np.array([row[:] for row in rows], dtype=np.float64).reshape(-1, width)
+
+
+def decode_points(points: Sequence[Point]) -> tuple[Array, Array]:
+    return (
+        _stack((point.state for point in points), len(points[0].state)),
+        _stack((point.action for point in points), len(points[0].action)),
+    )
+
+
+def decode_values(reply: policy_pb2.EvaluateResponse) -> Values:
+    rows = [
+        [getattr(value, name) if value.HasField(name) else np.nan for name in _VALUE_FIELDS]
+        for value in reply.values
+    ]
+    lower, upper, estimate = _stack(rows, 3).T
+    return Values(lower, upper, estimate, reply.guarantee == spec_pb2.GUARANTEE_CERTIFIED)
+
+
+_VALUE_FIELDS: tuple[Literal["lower", "upper", "estimate"], ...] = ("lower", "upper", "estimate")
+
+
+def decode_transitions(steps: Sequence[Transition], spec: spec_pb2.Spec) -> Transitions:
+    return Transitions(
+        _stack((step.state for step in steps), len(spec.state)),
+        _stack((step.action for step in steps), len(spec.action)),
+        np.array([step.reward for step in steps]),
+        _stack((step.next_state for step in steps), len(spec.state)),
+        np.array([step.terminated for step in steps], dtype=bool),
+        np.array([step.duration if step.HasField("duration") else np.nan for step in steps]),
+    )

@@ -1,0 +1,219 @@
+"""Stores and their calls, with NumPy arrays in and out."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from google.protobuf.message import Message
+from numpy.typing import ArrayLike
+
+from qbound import arrays
+from qbound.arrays import Array, Transitions, Values
+from qbound.connection import Connection, Reply
+from qbound.controller import Controller
+from qbound.outbox import Outbox
+from qbound.specs import Bounds, Policy, act_request, ranges
+from qbound.v1 import learning_pb2, log_pb2, policy_pb2, spec_pb2, store_pb2
+from qbound.writer import Writer
+
+_CAPACITY = 200_000
+
+
+class Client:
+    """A connection to a server. Thread-safe.
+
+    `address` defaults to $QBOUND_SERVER, or else 127.0.0.1:7340. `timeout` is a call's deadline in
+    seconds, and `long_timeout` that of a call whose work grows with the log. Until then a call
+    waits for a server that is down. `credentials` are tls_ca, tls_cert, tls_key, tls_name, and
+    token or token_file.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        timeout: float = 30,
+        long_timeout: float = 3600,
+        **credentials: Any,
+    ) -> None:
+        address = address or os.environ.get("QBOUND_SERVER") or "127.0.0.1:7340"
+        self.connection = Connection(address, **credentials)
+        self.timeout = timeout
+        self.long_timeout = long_timeout
+        self._stores: dict[str, Store] = {}
+
+    def create_store(self, name: str, spec: spec_pb2.Spec) -> "Store":
+        """Succeeds again with the same spec."""
+        request = store_pb2.CreateStoreRequest(store=name, spec=spec)
+        self.call(request, store_pb2.CreateStoreResponse, repeatable=True)
+        return self.store(name)
+
+    def store(self, name: str) -> "Store":
+        """A store that exists already."""
+        return self._stores.setdefault(name, Store(self, name))
+
+    def list_stores(self) -> list[store_pb2.Store]:
+        request = store_pb2.ListStoresRequest()
+        return list(self.call(request, store_pb2.ListStoresResponse, repeatable=True).stores)
+
+    def call(
+        self,
+        request: Message,
+        reply: type[Reply],
+        *,
+        timeout: float | None = None,
+        repeatable: bool = False,
+    ) -> Reply:
+        """Any unary call of qbound.v1. If `repeatable`, it is repeated when a restart breaks it."""
+        _check_pair(request, reply)
+        seconds = self.timeout if timeout is None else timeout
+        encoded = request.SerializeToString()
+        return reply.FromString(self.connection.unary(reply, encoded, seconds, repeatable))
+
+    def stream(self, requests: Iterable[Message], reply: type[Reply]) -> Iterator[Reply]:
+        """Any streaming call of qbound.v1, such as ExportStore."""
+        encoded = (request.SerializeToString() for request in requests)
+        return map(reply.FromString, self.connection.stream(reply, encoded, self.long_timeout))
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _check_pair(request: Message, reply: type[Message]) -> None:
+    """The reply's type names the call, so a wrong one would make another call of the request."""
+    expected = type(request).__name__.removesuffix("Request") + "Response"
+    if reply.__name__ != expected:
+        raise TypeError(f"reply: a {type(request).__name__} is answered by a {expected}")
+
+
+class Store:
+    """One plant's transitions and all that is learned from them. Arrays have one row an item."""
+
+    def __init__(self, client: Client, name: str) -> None:
+        self.client = client
+        self.name = name
+        # Those of past submits, to use again: the server remembers only so many client ids.
+        self._idle_outboxes: list[Outbox] = []
+
+    def status(self) -> store_pb2.Store:
+        request = store_pb2.GetStoreRequest(store=self.name)
+        return self._ask(request, store_pb2.GetStoreResponse).store
+
+    def update(self, spec: spec_pb2.Spec) -> None:
+        """Replaces the spec. The store learns again from its log; settle waits for that."""
+        request = store_pb2.UpdateStoreRequest(store=self.name, spec=spec)
+        self._ask(request, store_pb2.UpdateStoreResponse, self.client.long_timeout)
+
+    def delete(self) -> None:
+        self._idle_outboxes.clear()
+        request = store_pb2.DeleteStoreRequest(store=self.name)
+        self.client.call(request, store_pb2.DeleteStoreResponse)
+
+    def submit(
+        self,
+        states: ArrayLike,
+        actions: ArrayLike,
+        rewards: ArrayLike,
+        next_states: ArrayLike,
+        terminated: ArrayLike = False,
+        durations: ArrayLike = math.nan,
+    ) -> None:
+        """Returns once all is on disk, exactly once.
+
+        Rows go in batches of 10,000. If one is refused, those before it stay.
+        """
+        try:
+            outbox = self._idle_outboxes.pop()
+        except IndexError:
+            outbox = Outbox(self.name, None)
+        with Writer(self.client.connection, outbox, _CAPACITY, self.client.timeout) as writer:
+            writer.write(states, actions, rewards, next_states, terminated, durations)
+        self._idle_outboxes.append(outbox)
+
+    def writer(self, capacity: int = _CAPACITY, client_id: str | None = None) -> Writer:
+        """`capacity` bounds its buffer. The store must not have seen `client_id` before."""
+        outbox = Outbox(self.name, client_id)
+        return Writer(self.client.connection, outbox, capacity, self.client.timeout)
+
+    def controller(self, capacity: int = _CAPACITY, client_id: str | None = None) -> Controller:
+        """The arguments are those of `writer`."""
+        outbox = Outbox(self.name, client_id)
+        return Controller(self.client.connection, outbox, capacity, self.client.timeout)
+
+    def settle(self) -> None:
+        """Waits until all that was submitted has been learned."""
+        request = learning_pb2.SettleRequest(store=self.name)
+        self._ask(request, learning_pb2.SettleResponse, self.client.long_timeout)
+
+    def suggest(self, count: int, starts: Sequence[Bounds] = ()) -> tuple[Array, Array]:
+        """The states and actions to simulate next. `starts` is a (min, max) for each state axis."""
+        request = learning_pb2.SuggestRequest(store=self.name, count=count, starts=ranges(starts))
+        return arrays.decode_points(self._ask(request, learning_pb2.SuggestResponse).points)
+
+    def suggest_slopes(self, margin: float | None = None) -> learning_pb2.SuggestSlopesResponse:
+        request = learning_pb2.SuggestSlopesRequest(store=self.name, margin=margin)
+        return self._ask(request, learning_pb2.SuggestSlopesResponse, self.client.long_timeout)
+
+    def forecast(
+        self, width: float, starts: Sequence[Bounds] = ()
+    ) -> learning_pb2.ForecastResponse:
+        request = learning_pb2.ForecastRequest(store=self.name, width=width, starts=ranges(starts))
+        return self._ask(request, learning_pb2.ForecastResponse)
+
+    def act(
+        self,
+        state: ArrayLike,
+        policy: Policy = "default",
+        *,
+        baseline: ArrayLike = (),
+        max_deviation: ArrayLike = (),
+        floor: float | None = None,
+    ) -> policy_pb2.ActResponse:
+        request = act_request(self.name, state, policy, baseline, max_deviation, floor)
+        return self._ask(request, policy_pb2.ActResponse)
+
+    def assess(self, state: ArrayLike, action: ArrayLike) -> policy_pb2.AssessResponse:
+        request = policy_pb2.AssessRequest(
+            store=self.name, state=arrays.vector(state), action=arrays.vector(action)
+        )
+        return self._ask(request, policy_pb2.AssessResponse)
+
+    def evaluate(self, states: ArrayLike, actions: ArrayLike | None = None) -> Values:
+        """Q*(state, action) for any number of rows, or V*(state) without actions."""
+        head = policy_pb2.EvaluateRequest(store=self.name).SerializeToString()
+        rows = arrays.encode_points(policy_pb2.EvaluateRequest.POINTS_FIELD_NUMBER, states, actions)
+        replies = []
+        for first in range(0, len(rows), arrays.MAX_ROWS):
+            request = head + rows[first : first + arrays.MAX_ROWS].tobytes()
+            replies.append(
+                self.client.connection.unary(
+                    policy_pb2.EvaluateResponse, request, self.client.timeout, repeatable=True
+                )
+            )
+        return arrays.decode_values(policy_pb2.EvaluateResponse.FromString(b"".join(replies)))
+
+    def transitions(self, **selection: Any) -> Transitions:
+        """The log, or the part of it that the fields of a Selection pick."""
+        request = log_pb2.ReadTransitionsRequest(store=self.name, selection=selection)
+        spec = self.status().spec
+        batches = self.client.stream([request], log_pb2.ReadTransitionsResponse)
+        return arrays.decode_transitions([t for batch in batches for t in batch.transitions], spec)
+
+    def exclude(self, **selection: Any) -> None:
+        """Learns again without what a Selection picks, such as client_id="monday"."""
+        request = log_pb2.ExcludeTransitionsRequest(store=self.name, selection=selection)
+        self._ask(request, log_pb2.ExcludeTransitionsResponse, self.client.long_timeout)
+
+    def include(self, **selection: Any) -> None:
+        request = log_pb2.IncludeTransitionsRequest(store=self.name, selection=selection)
+        self._ask(request, log_pb2.IncludeTransitionsResponse, self.client.long_timeout)
+
+    def _ask(self, request: Message, reply: type[Reply], timeout: float | None = None) -> Reply:
+        return self.client.call(request, reply, timeout=timeout, repeatable=True)
