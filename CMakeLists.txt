@@ -18,6 +18,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # The rounding margins of the bounds count one rounding an operation.
 add_compile_options(-ffp-contract=off)
 
+# A conda environment on PATH, such as .tools, has a gRPC and a protoc of other versions.
+set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 
