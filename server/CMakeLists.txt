@@ -1,3 +1,4 @@
 add_subdirectory(space)
+add_subdirectory(bounds)
 add_subdirectory(frozen)
 add_subdirectory(estimate)

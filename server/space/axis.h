@@ -14,6 +14,9 @@ struct Edge {
   Interval final_reward;  // with kEnds
 };
 
+// A correct plant may compute in float32: allow it four units in the last place.
+inline constexpr double kPlantRounding = 0x1p-21;
+
 // One coordinate of a state or an action. Inside the server a discrete axis is addressed by the
 // index of its value and a periodic one lies within its range; `Encode` and `Decode` translate.
 struct Axis {
@@ -35,9 +38,16 @@ struct Axis {
   double Encode(double value) const;
   double Decode(double coordinate) const;
 
+  // How far a plant's rounding may move a number, on an axis with a finite range. It stays a small
+  // share of a range that is narrow and far from zero.
+  double Rounding() const {
+    return std::min(kPlantRounding * range.magnitude(), 0x1p-12 * range.width());
+  }
+
   // to - from, the short way round on a periodic axis.
   double Difference(double to, double from) const {
-    return periodic() ? std::remainder(to - from, range.width()) : to - from;
+    const bool wraps = periodic() && std::abs(to - from) > range.width() / 2;
+    return wraps ? std::remainder(to - from, range.width()) : to - from;
   }
 };
 

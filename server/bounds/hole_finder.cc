@@ -1,0 +1,130 @@
+#include "server/bounds/hole_finder.h"
+
+namespace qbound {
+namespace {
+
+constexpr int kProbesASuggestion = 8;
+constexpr int kFewestProbes = 4096;
+constexpr size_t kMostProbes = 2'000'000;
+constexpr size_t kMostLeases = 400'000;
+
+// A sample at another one's successor narrows that one too, which makes a smaller hole worth it.
+constexpr int kProbesASuccessor = 6;
+constexpr double kSuccessorBonus = 1.6;
+
+// A wall within this share of a hole's radius cuts off part of a pyramid placed in it.
+constexpr double kWallReach = 0.2;
+
+// A fresh score this close to the best stale one is good enough.
+constexpr double kNearlyBest = 0.97;
+constexpr int kMostRescores = 64;
+
+}  // namespace
+
+HoleFinder::HoleFinder(Space space, const Point& weights)
+    : space_(std::move(space)), leased_(space_, weights) {
+  for (int i = 0; i < space_.size(); ++i) diameter_ += weights[i] * space_.axes[i].range.width();
+}
+
+HoleFinder::Probe HoleFinder::Scored(Probe probe, const Locate& locate,
+                                     const Terrain& terrain) const {
+  const Point point = locate(probe);
+  double radius = leased_.Lowest(point, {.ceiling = diameter_, .flat = true}).value;
+  if (terrain.tree != nullptr) {
+    radius = terrain.tree->Lowest(point, {.ceiling = radius, .flat = true}).value;
+  }
+  probe.score = radius * (terrain.width ? terrain.width(point) : 1);
+  if (probe.follows != PyramidTree::kNone) probe.score *= kSuccessorBonus;
+  // The ends of an action axis are often where the upper bound peaks, so they are not held back.
+  for (int i = 0; i < space_.states; ++i) {
+    const Axis& axis = space_.axes[i];
+    if (axis.kind != Axis::Kind::kContinuous) continue;
+    const double weight = leased_.weights()[i];
+    const double wall = weight * std::min(point[i] - axis.range.lo, axis.range.hi - point[i]);
+    const double reach = std::min(kWallReach * radius, weight * axis.range.width() / 2);
+    if (wall < reach) probe.score *= 0.5 + 0.5 * wall / reach;
+  }
+  return probe;
+}
+
+Point HoleFinder::TakeBest(Probes& probes, const Locate& locate, const Terrain& terrain) {
+  Probe best{.score = -1};
+  for (int tries = 0;
+       !probes.empty() && best.score < kNearlyBest * probes.top().score && tries < kMostRescores;
+       ++tries) {
+    Probe next = Scored(probes.top(), locate, terrain);
+    probes.pop();
+    if (best < next) std::swap(best, next);
+    if (next.score >= 0) probes.push(next);
+  }
+  const Point point = locate(best);
+  leased_.Insert(0, point, [](int) { return true; });
+  leases_.emplace_back(Clock::now(), point);
+  return point;
+}
+
+void HoleFinder::ExpireLeases(const Terrain& terrain) {
+  const auto now = Clock::now();
+  if (leases_.empty() ||
+      (now - leases_.front().first < 2 * kSuggestionLease && leases_.size() < kMostLeases)) {
+    return;
+  }
+  bool unanswered = false;
+  size_t expired = 0;
+  for (; expired < leases_.size() && (now - leases_[expired].first > kSuggestionLease ||
+                                      leases_.size() - expired > kMostLeases / 2);
+       ++expired) {
+    unanswered = unanswered || terrain.tree == nullptr ||
+                 terrain.tree->Lowest(leases_[expired].second, {.flat = true}).value > 0;
+  }
+  leases_.erase(leases_.begin(), leases_.begin() + static_cast<ptrdiff_t>(expired));
+  leased_ = PyramidTree(space_, leased_.weights());
+  for (const auto& lease : leases_) leased_.Insert(0, lease.second, [](int) { return true; });
+  // Holes have opened again, so the scores are no longer upper bounds.
+  if (unanswered) probes_ = {};
+}
+
+std::vector<Point> HoleFinder::Anywhere(int count, const Terrain& terrain) {
+  const std::lock_guard lock(mutex_);
+  ExpireLeases(terrain);
+  const Box box = space_.box();
+  const int samples = terrain.samples == nullptr ? 0 : terrain.samples->size();
+  const Locate locate = [&](const Probe& probe) {
+    Point point = PointAt(space_, box, EvenShares(probe.index));
+    // A caller with newer bounds may have left probes for samples that these do not have.
+    if (probe.follows == PyramidTree::kNone || probe.follows >= samples) return point;
+    std::copy_n(terrain.samples->to(probe.follows), space_.states, point.begin());
+    return Clamped(box, point, StateAxes(space_));
+  };
+  const auto add_probes = [&](int probes, int follows) {
+    while (probes-- > 0) probes_.push(Scored({0, drawn_++, follows}, locate, terrain));
+  };
+
+  if (probes_.size() > kMostProbes) probes_ = {};
+  if (probes_.empty()) add_probes(kFewestProbes, PyramidTree::kNone);
+  for (followed_ = std::max(followed_, samples - 4 * count); followed_ < samples; ++followed_) {
+    if (!terrain.samples->terminated(followed_)) add_probes(kProbesASuccessor, followed_);
+  }
+  std::vector<Point> points;
+  while (std::ssize(points) < count) {
+    add_probes(kProbesASuggestion, PyramidTree::kNone);
+    points.push_back(TakeBest(probes_, locate, terrain));
+  }
+  return points;
+}
+
+std::vector<Point> HoleFinder::Among(int count, const Terrain& terrain,
+                                     const std::function<std::vector<Point>(uint64_t)>& draw) {
+  const std::lock_guard lock(mutex_);
+  ExpireLeases(terrain);
+  const std::vector<Point> choices = draw(drawn_);
+  drawn_ += choices.size();
+  const Locate locate = [&](const Probe& probe) { return choices[probe.index]; };
+  Probes probes;
+  for (uint32_t k = 0; k < choices.size(); ++k) probes.push(Scored({.index = k}, locate, terrain));
+  std::vector<Point> points;
+  while (std::ssize(points) < count) points.push_back(TakeBest(probes, locate, terrain));
+  return points;
+}
+
+}  // namespace qbound

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <queue>
+#include <vector>
+
+#include "server/bounds/samples.h"
+#include "server/bounds/value_slopes/pyramid_tree.h"
+
+namespace qbound {
+
+// How long a suggested point is left to whoever got it, before it may be suggested again.
+inline constexpr std::chrono::seconds kSuggestionLease{60};
+
+// Picks points to sample: those with the largest width × distance from any point that is sampled or
+// was handed out. The distance spreads a batch, and stops a region whose width no sample can lower
+// (its successors leave the box, say) from taking them all. Thread-safe.
+class HoleFinder {
+ public:
+  // What is known so far. Without bounds, all are unset.
+  struct Terrain {
+    const PyramidTree* tree = nullptr;
+    const Samples* samples = nullptr;
+    std::function<double(const Point&)> width;
+  };
+
+  // Distances are Σ_i weight_i |Δx_i|. Every axis must have a finite range.
+  HoleFinder(Space space, const Point& weights);
+
+  // From the whole box, in logarithmic time a point.
+  std::vector<Point> Anywhere(int count, const Terrain& terrain);
+
+  // From the points that `draw` gives for a seed, at least `count` of them.
+  std::vector<Point> Among(int count, const Terrain& terrain,
+                           const std::function<std::vector<Point>(uint64_t)>& draw);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // A candidate with its last score. Scores only fall, so the top of a heap is the best once its
+  // own is fresh.
+  struct Probe {
+    double score = 0;
+    uint32_t index = 0;
+    int follows = PyramidTree::kNone;  // the sample whose successor is its state
+
+    bool operator<(const Probe& other) const { return score < other.score; }
+  };
+  using Probes = std::priority_queue<Probe>;
+
+  using Locate = std::function<Point(const Probe&)>;
+
+  Probe Scored(Probe probe, const Locate& locate, const Terrain& terrain) const;
+  Point TakeBest(Probes& probes, const Locate& locate, const Terrain& terrain);
+  void ExpireLeases(const Terrain& terrain);
+
+  const Space space_;
+  double diameter_ = 0;
+  std::mutex mutex_;
+  PyramidTree leased_;
+  std::vector<std::pair<Clock::time_point, Point>> leases_;
+  Probes probes_;
+  uint32_t drawn_ = 0;
+  int followed_ = 0;  // samples whose successors have their probes
+};
+
+}  // namespace qbound

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "server/bounds/plant_slopes/cell_map.h"
+
+namespace qbound {
+
+// Interval value iteration over a cell map, by Gauss-Seidel sweeps that change direction.
+//
+// A backup is repeated only if it can matter: each option remembers the block that decided its
+// bound, and that bound cannot move by more than γ times what the block's has moved.
+class CellSweeper {
+ public:
+  // All three must outlive this.
+  CellSweeper(const Encloser& encloser, const Samples& samples, CellMap& map);
+
+  // The option's anchor has changed.
+  void Reconsider(int option);
+  // `twin`, the map's newest option, took over a part of `option`.
+  void Inherit(int option, int twin);
+
+  // Does a slice of a sweep. False once the bounds rest, or cross.
+  bool Sweep();
+  bool settled() const { return stack_.empty() && !wanted_; }
+  void Rest() { wanted_ = false; }
+
+  // The cell whose bounds crossed.
+  std::optional<int> crossed() const { return crossed_; }
+  size_t bytes() const { return memos_.capacity() * sizeof(memos_[0]); }
+
+ private:
+  // An option's last backup on one side. The upper one holds for all of its actions, and the lower
+  // one for its anchor's action, which is all that V* needs.
+  struct Memo {
+    double bound = kInfinity;
+    float witness_bound = 0;
+    int witness : 30 = CellMap::kNone;
+    unsigned witness_was_leaf : 1 = 0;
+    unsigned stale : 1 = 1;
+  };
+
+  struct Frame {
+    int block;
+    int halves_done;
+  };
+
+  double Potential(const Memo& memo, Side side) const;
+  void Back(int option, Side side);
+  double BackUpper(CellMap::Cell& cell, double tolerance);
+  double BackLower(CellMap::Cell& cell, double tolerance);
+  void Update(int block);
+  void Step();
+
+  const Encloser& encloser_;
+  const Samples& samples_;
+  CellMap& map_;
+  std::vector<std::array<Memo, 2>> memos_;  // by option
+
+  std::vector<Frame> stack_;
+  Box box_;             // of the block on top of the stack
+  int sweeps_ = 0;      // its bits give each axis's direction
+  int sweeps_left_ = 0;
+  bool wanted_ = false;  // another sweep is due
+  int cost_ = 0;         // of this slice
+  std::optional<int> crossed_;
+};
+
+}  // namespace qbound

@@ -1,0 +1,92 @@
+#include "server/bounds/prover.h"
+
+#include <bit>
+
+#include "absl/container/flat_hash_set.h"
+#include "server/bounds/plant_slopes/plant_prover.h"
+#include "server/bounds/value_slopes/value_prover.h"
+
+namespace qbound {
+
+std::unique_ptr<Prover> Prover::For(const Declaration& declaration, size_t memory_budget) {
+  if (std::holds_alternative<ValueSlopes>(declaration.slopes)) {
+    return std::make_unique<ValueProver>(declaration, memory_budget);
+  }
+  if (std::holds_alternative<PlantSlopes>(declaration.slopes)) {
+    return std::make_unique<PlantProver>(declaration, memory_budget);
+  }
+  return nullptr;
+}
+
+Prover::Prover(const Declaration& declaration, size_t memory_budget)
+    : premises_(std::make_shared<Premises>(declaration)),
+      samples_(premises_->space()),
+      repeats_(*premises_, samples_),
+      memory_budget_(memory_budget) {}
+
+void Prover::Add(std::span<const Transition> transitions) {
+  for (Transition step : transitions) {
+    if (conflict_) return;
+    // The declaration speaks of one period; a step of another length neither proves nor refutes.
+    if (step.periods != 1) continue;
+    conflict_ = premises_->CheckAlone(step);
+    const std::optional<Point> start = premises_->Inside(step.from);
+    if (conflict_ || !start) continue;
+    step.from = *start;
+    if (const std::optional<int> same = repeats_.Find(step.from)) {
+      conflict_ = repeats_.Check(*same, step);
+    } else {
+      Absorb(step);
+    }
+  }
+}
+
+bool Prover::MayRefine(int depth, size_t bytes_a_leaf) {
+  const size_t used = memory_bytes();
+  const int even_depth = static_cast<int>(std::bit_width(memory_budget_ / 2 / bytes_a_leaf)) - 1;
+  const bool room = used < memory_budget_ / 2 || (used < memory_budget_ && depth < even_depth);
+  at_budget_ |= !room;
+  return room;
+}
+
+int Prover::Keep(const Transition& step) {
+  const int sample = samples_.Append(step);
+  repeats_.Remember(sample);
+  return sample;
+}
+
+void Prover::Refute(Conflict conflict, const std::vector<int>& involved) {
+  absl::flat_hash_set<int> taken;
+  const auto take = [&](int sample) {
+    if (std::ssize(taken) < kEvidence && taken.insert(sample).second) {
+      conflict.evidence.push_back(samples_.Get(sample));
+    }
+  };
+  std::ranges::for_each(involved, take);
+  for (int sample = std::max(0, samples_.size() - kEvidence); sample < samples_.size(); ++sample) {
+    take(sample);
+  }
+  conflict_ = std::move(conflict);
+}
+
+void Prover::Save(ArchiveWriter& archive) const {
+  archive.Write<uint8_t>(at_budget_ ? 1 : 0);
+  samples_.Save(archive);
+  SaveTree(archive);
+}
+
+bool Prover::Load(ArchiveReader& archive) {
+  const bool was_at_budget = archive.Read<uint8_t>() != 0;
+  if (!samples_.Load(archive)) return false;
+  for (int sample = 0; sample < samples_.size(); ++sample) {
+    if (!Contains(premises_->box(), samples_.From(sample), AllAxes(premises_->space()))) {
+      return false;
+    }
+    repeats_.Remember(sample);
+  }
+  const bool loaded = LoadTree(archive) && archive.ok();
+  at_budget_ = was_at_budget;
+  return loaded;
+}
+
+}  // namespace qbound

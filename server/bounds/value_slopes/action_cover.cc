@@ -1,0 +1,165 @@
+#include "server/bounds/value_slopes/action_cover.h"
+
+namespace qbound {
+namespace {
+
+// Cuts along continuous axes, for one state. Discrete actions are always told apart.
+constexpr int kMostCuts = 192;
+
+}  // namespace
+
+void ActionCover::Start(const Point& state, const Box& limits, std::span<const Link> hints) {
+  state_ = state;
+  cuts_left_ = kMostCuts;
+  slices_.clear();
+  pieces_.clear();
+  for (const Link& hint : hints) AddSlice(hint.sample);
+  ActionBox box{};
+  std::copy_n(limits.begin() + space_.states, space_.actions(), box.begin());
+  Push(box);
+}
+
+int ActionCover::AddSlice(int sample) {
+  const double* from = samples_.from(sample);
+  const double distance = envelope_.tree.Distance(from, state_.data(), StateAxes(space_));
+  Slice slice{sample, distance, envelope_.heights[sample].hi + distance, {}};
+  std::copy_n(from + space_.states, space_.actions(), slice.apex.begin());
+  slices_.push_back(slice);
+  return static_cast<int>(slices_.size()) - 1;
+}
+
+// The point of `span` that is farthest from `apex`.
+double ActionCover::Farthest(int action, double apex, Interval span) const {
+  const int i = space_.states + action;
+  if (const Axis& axis = space_.axes[i]; axis.periodic()) {
+    const double opposite = apex + std::copysign(axis.range.width() / 2, axis.range.middle() - apex);
+    if (span.Contains(opposite)) return opposite;
+  }
+  const PyramidTree& tree = envelope_.tree;
+  return tree.Gap(i, apex, span.lo) > tree.Gap(i, apex, span.hi) ? span.lo : span.hi;
+}
+
+// The largest distance from the slice's apex to an action of `box`.
+double ActionCover::Reach(const Slice& slice, const ActionBox& box) const {
+  double reach = 0;
+  for (int a = 0; a < space_.actions(); ++a) {
+    const int i = space_.states + a;
+    reach += envelope_.tree.weights()[i] *
+             envelope_.tree.Gap(i, slice.apex[a], Farthest(a, slice.apex[a], box[a]));
+  }
+  return reach;
+}
+
+Point ActionCover::Peak(const Piece& piece) const {
+  Point peak = state_;
+  for (int a = 0; a < space_.actions(); ++a) {
+    const int i = space_.states + a;
+    const double middle = piece.box[a].middle();
+    peak[i] = piece.slice != PyramidTree::kNone
+                  ? Farthest(a, slices_[piece.slice].apex[a], piece.box[a])
+                  : (space_.axes[i].discrete() ? std::floor(middle) : middle);
+  }
+  return peak;
+}
+
+void ActionCover::Push(const ActionBox& box) {
+  Piece piece{.box = box, .bound = cap_};
+  for (int s = 0; s < std::ssize(slices_); ++s) {
+    if (slices_[s].height >= piece.bound) continue;
+    const double bound = slices_[s].height + Reach(slices_[s], box);
+    if (bound < piece.bound) piece = {box, s, bound};
+  }
+  pieces_.push_back(piece);
+  std::push_heap(pieces_.begin(), pieces_.end());
+}
+
+// A slice that is below `ceiling` at the peak: a known one if there is any, else the tree's lowest.
+int ActionCover::Cutter(const Point& peak, double ceiling) {
+  int cutter = PyramidTree::kNone;
+  for (int s = 0; s < std::ssize(slices_); ++s) {
+    double value = slices_[s].height;
+    for (int a = 0; a < space_.actions(); ++a) {
+      const int i = space_.states + a;
+      value += envelope_.tree.weights()[i] * envelope_.tree.Gap(i, slices_[s].apex[a], peak[i]);
+    }
+    if (value < ceiling) {
+      ceiling = value;
+      cutter = s;
+    }
+  }
+  if (cutter != PyramidTree::kNone) return cutter;
+  const int found = envelope_.tree.Lowest(peak, {.ceiling = ceiling}).id;
+  return found == PyramidTree::kNone ? found : AddSlice(found);
+}
+
+void ActionCover::Refine(double tolerance) {
+  while (cuts_left_ > 0) {
+    const Piece piece = pieces_.front();
+    const Point at = Peak(piece);
+    const int cutter = Cutter(at, piece.bound - tolerance);
+    if (cutter == PyramidTree::kNone) return;
+    std::pop_heap(pieces_.begin(), pieces_.end());
+    pieces_.pop_back();
+    if (slices_[cutter].height + Reach(slices_[cutter], piece.box) < piece.bound) {
+      Push(piece.box);
+    } else {
+      Divide(piece, at, slices_[cutter]);
+    }
+  }
+}
+
+void ActionCover::Divide(const Piece& piece, const Point& peak, const Slice& cutter) {
+  Box box{};
+  std::ranges::copy(piece.box, box.begin() + space_.states);
+  const Point& weights = envelope_.tree.weights();
+  const int i = LongestAxis(box, weights, ActionAxes(space_));
+  if (i < 0) {  // a single action, at which the cutter won by rounding alone
+    cuts_left_ = 0;
+    Push(piece.box);
+    return;
+  }
+  const Axis& axis = space_.axes[i];
+  const int a = i - space_.states;
+  double cut = Cut(axis, box[i]);
+  if (!axis.discrete()) --cuts_left_;
+
+  // With one axis left, cut where the two pyramids meet, which makes the cover exact:
+  // h + L |t - apex| = h' + L |apex' - t|.
+  const auto extended = [](Interval span) { return span.width() > 0; };
+  if (piece.slice != PyramidTree::kNone && std::ranges::count_if(piece.box, extended) == 1) {
+    const Slice& own = slices_[piece.slice];
+    const double own_apex = peak[i] - axis.Difference(peak[i], own.apex[a]);
+    const double other_apex = peak[i] - axis.Difference(peak[i], cutter.apex[a]);
+    const double lead = (cutter.height - own.height) / weights[i];
+    const double meet = (own_apex + other_apex + (peak[i] > own_apex ? lead : -lead)) / 2;
+    if (box[i].lo < meet && meet < box[i].hi) cut = meet;
+  }
+  for (int half = 0; half < 2; ++half) {
+    ActionBox part = piece.box;
+    part[a] = Half(axis, box[i], cut, half);
+    Push(part);
+  }
+}
+
+bool ActionCover::Next() {
+  if (pieces_.size() == 1) return false;
+  std::pop_heap(pieces_.begin(), pieces_.end());
+  pieces_.pop_back();
+  return true;
+}
+
+bool ActionCover::Links(std::vector<Link>& links) const {
+  links.assign(slices_.size(), {});
+  bool covered = true;
+  for (const Piece& piece : pieces_) {
+    covered &= piece.slice != PyramidTree::kNone;
+    if (piece.slice == PyramidTree::kNone) continue;
+    const Slice& slice = slices_[piece.slice];
+    Link& link = links[piece.slice];
+    link = {slice.sample, std::max(link.distance, slice.state_distance + Reach(slice, piece.box))};
+  }
+  std::erase_if(links, [](const Link& link) { return link.sample == PyramidTree::kNone; });
+  return covered;
+}
+
+}  // namespace qbound

@@ -1,0 +1,291 @@
+#include "server/bounds/value_slopes/value_prover.h"
+
+#include "absl/strings/str_format.h"
+#include "server/bounds/value_slopes/value_bounds.h"
+
+namespace qbound {
+namespace {
+
+// The cap on effort after new samples: search rounds, and sweeps (more while they are cheap).
+constexpr int kMostRounds = 40;
+constexpr int kMostSweeps = 2'000;
+constexpr int kSmallSweepBudget = 100'000'000;
+
+// A slice's work, in links followed. A search costs about as much as following kSearchCost.
+constexpr int kSliceCost = 3'000'000;
+constexpr int kSearchCost = 400;
+
+// A leaf with its samples and their links.
+constexpr size_t kBytesAPyramidLeaf = PyramidTree::kLeafSize * 512;
+
+Point Successor(const Premises& premises, const Transition& step) {
+  return Clamped(premises.box(), step.to, StateAxes(premises.space()));
+}
+
+}  // namespace
+
+ValueProver::ValueProver(const Declaration& declaration, size_t memory_budget)
+    : Prover(declaration, memory_budget),
+      envelope_(*premises_),
+      cover_(envelope_, samples_, premises_->value().hi),
+      holes_(std::make_shared<HoleFinder>(premises_->space(), envelope_.tree.weights())) {}
+
+std::shared_ptr<const Bounds> ValueProver::Publish() const {
+  return std::make_shared<ValueBounds>(premises_, samples_, envelope_, holes_);
+}
+
+size_t ValueProver::tree_bytes() const {
+  return envelope_.tree.bytes() + envelope_.heights.bytes() + links_ * sizeof(Link) +
+         backups_.capacity() * (sizeof(Backup) + sizeof(Interval) + sizeof(uint32_t));
+}
+
+ValueProver::Backup ValueProver::Prepare(const Transition& step) const {
+  const Premises& premises = *premises_;
+  const double slack = premises.RewardScatter(step.reward) + envelope_.blur;
+  Backup backup{.reward = Outward(Interval{step.reward, step.reward}.Widened(slack),
+                                  std::abs(step.reward) + slack)};
+  Box successors = BoxAt(step.to);
+  for (int i = 0; i < premises.space().states; ++i) {
+    successors[i] = successors[i].Widened(premises.scatter()[i]);
+  }
+  const Landing landing = premises.Land(successors);
+  if (premises.disturbed() && !landing.ending.empty()) {
+    // Another try might have gone the other way, so Q* is a mean of ending and going on.
+    backup.ending = landing.ending.Widened(envelope_.blur);
+    if (step.terminated && landing.continues) backup.ending = kEverything;
+  }
+  if (step.terminated) return backup;
+  backup.follows = !landing.leaves;
+  if (landing.leaves) {
+    const Interval next = premises.value();
+    backup.reward = backup.reward + Interval{premises.discount(), premises.discount()} * next;
+  }
+  return backup;
+}
+
+void ValueProver::Absorb(const Transition& step) {
+  Backup backup = Prepare(step);
+  const auto may_halve = [this](int depth) { return MayRefine(depth, kBytesAPyramidLeaf); };
+  if (envelope_.tree.Insert(samples_.size(), step.from, may_halve)) {
+    Keep(step);
+    Track(std::move(backup));
+    return;
+  }
+  // With no room to keep it, it can still refute.
+  if (backup.follows) Search(backup, Successor(*premises_, step), envelope_.blur);
+  links_ -= backup.uppers.capacity();
+  CheckCrossing(step, Intersection(Apply(backup), premises_->value()), backup);
+}
+
+void ValueProver::Track(Backup backup) {
+  backups_.push_back(std::move(backup));
+  bounds_.push_back(premises_->value());
+  posted_.push_back(0);
+  envelope_.heights.Append(premises_->value());
+  rounds_left_ = kMostRounds;
+  sweeps_left_ = std::max(kMostSweeps, kSmallSweepBudget / static_cast<int>(bounds_.size()));
+  unsearched_ = true;
+}
+
+// Whether a new search could find better links.
+bool ValueProver::Outdated(int sample, const Point& next) const {
+  const Backup& backup = backups_[sample];
+  const auto moved = [&](const Link& link) { return posted_[link.sample] >= backup.searched; };
+  if (backup.searched == 0 || std::ranges::any_of(backup.uppers, moved)) return true;
+
+  // The cover stands as it was, so only a pyramid that has changed since can cut its peak.
+  const double tolerance = premises_->Tolerance(bounds_[sample]);
+  Point peak = next;
+  std::ranges::copy_n(backup.peak.begin(), premises_->space().actions(),
+                      peak.begin() + premises_->space().states);
+  const double lower = backup.lower.sample == PyramidTree::kNone
+                           ? premises_->value().lo
+                           : bounds_[backup.lower.sample].lo - backup.lower.distance;
+  const auto finds = [&](PyramidTree::Search search) {
+    search.since = backup.searched;
+    return envelope_.tree.Lowest(peak, search).id != PyramidTree::kNone;
+  };
+  return finds({.side = kUpper, .ceiling = backup.highest - tolerance}) ||
+         finds({.side = kLower, .ceiling = -lower - tolerance, .any_action = true});
+}
+
+void ValueProver::Search(Backup& backup, const Point& next, double tolerance) {
+  const Space& space = premises_->space();
+  cover_.Start(next, premises_->box(), backup.uppers);
+  cover_.Refine(tolerance);
+  links_ -= backup.uppers.capacity();
+  backup.covered = cover_.Links(backup.uppers);
+  links_ += backup.uppers.capacity();
+  backup.highest = cover_.highest();
+  const Point peak = cover_.peak();
+  std::copy_n(peak.begin() + space.states, space.actions(), backup.peak.begin());
+
+  // max_a lower(s', a) is reached at the action of some apex, so actions do not count.
+  const double known = backup.lower.sample == PyramidTree::kNone
+                           ? premises_->value().lo
+                           : bounds_[backup.lower.sample].lo - backup.lower.distance;
+  const int better =
+      envelope_.tree.Lowest(next, {.side = kLower, .ceiling = -known, .any_action = true}).id;
+  if (better != PyramidTree::kNone) {
+    backup.lower = {better,
+                    envelope_.tree.Distance(samples_.from(better), next.data(), StateAxes(space))};
+  }
+  backup.searched = time_;
+}
+
+// r + γ [max_a lower(s', a), max_a upper(s', a)] (thesis 11-1-8), along the links.
+Interval ValueProver::Apply(const Backup& backup) const {
+  if (!backup.follows) return Hull(backup.reward, backup.ending);
+  Interval next = kEverything;
+  if (backup.lower.sample != PyramidTree::kNone) {
+    next.lo = bounds_[backup.lower.sample].lo - backup.lower.distance;
+  }
+  if (backup.covered) {
+    next.hi = -kInfinity;
+    for (const Link& link : backup.uppers) {
+      next.hi = std::max(next.hi, bounds_[link.sample].hi + link.distance);
+    }
+  }
+  next = Intersection(next.Widened(envelope_.scatter), premises_->value());
+  const double discount = premises_->discount();
+  return Hull(backup.reward + Interval{discount * next.lo, discount * next.hi}, backup.ending);
+}
+
+// True if the sample's bound moved by more than the tolerance.
+bool ValueProver::Improve(int sample) {
+  const Interval old = bounds_[sample];
+  bounds_[sample] = Intersection(old, Apply(backups_[sample]));
+  if (bounds_[sample].empty()) {
+    CheckCrossing(samples_.Get(sample), bounds_[sample], backups_[sample]);
+  }
+  return old.width() - bounds_[sample].width() > premises_->Tolerance(old);
+}
+
+// Lets searches and queries see the sample's bound, if it has moved enough.
+void ValueProver::Post(int sample) {
+  const Interval shown = envelope_.heights[sample];
+  const Interval bound = bounds_[sample];
+  if (conflict_ || shown.width() - bound.width() <= premises_->Tolerance(shown)) return;
+  const Transition step = samples_.Get(sample);
+  CheckCrossing(step, bound, backups_[sample]);
+  envelope_.heights.Edit(sample) = bound;
+  envelope_.tree.Tighten(sample, step.from, bound, time_);
+  posted_[sample] = time_;
+  moved_ = true;
+}
+
+// By the triangle inequality, pyramids that cross anywhere do so at an apex.
+void ValueProver::CheckCrossing(const Transition& step, Interval bound, const Backup& backup) {
+  const auto crossing = [&](Side side, double ceiling) {
+    return envelope_.tree
+        .Lowest(step.from, {.side = side, .ceiling = ceiling - envelope_.blur, .effort = 4096})
+        .id;
+  };
+  int other = PyramidTree::kNone;
+  if (!bound.empty()) {
+    other = crossing(kUpper, bound.lo);
+    if (other == PyramidTree::kNone) other = crossing(kLower, -bound.hi);
+    if (other == PyramidTree::kNone) return;
+  }
+  Conflict conflict{.positions = {step.position}, .evidence = {step}};
+  std::vector<int> involved;
+  if (other == PyramidTree::kNone) {
+    conflict.reason = absl::StrFormat(
+        "transition %d needs a value of at least %g and at most %g: value_slopes.value is too "
+        "narrow, or a slope too small",
+        step.position, bound.lo, bound.hi);
+  } else {
+    conflict.reason = absl::StrFormat(
+        "the bounds from transitions %d and %d cross: Q* changes faster between them than "
+        "value_slopes allow, or there is more noise than was declared",
+        samples_.position(other), step.position);
+    conflict.positions.insert(conflict.positions.begin(), samples_.position(other));
+    involved.push_back(other);
+  }
+  // The bounds rest on those of the linked samples, and so on.
+  const auto follow = [&involved](const Backup& from) {
+    if (from.lower.sample != PyramidTree::kNone) involved.push_back(from.lower.sample);
+    for (const Link& link : from.uppers) involved.push_back(link.sample);
+  };
+  follow(backup);
+  std::vector<bool> seen(backups_.size());
+  for (size_t next = 0; next < involved.size() && next < 64 * size_t{kEvidence}; ++next) {
+    if (!seen[involved[next]]) follow(backups_[involved[next]]);
+    seen[involved[next]] = true;
+  }
+  Refute(std::move(conflict), involved);
+}
+
+// One sample's turn in the current pass. Returns its cost.
+int ValueProver::Visit(int sample) {
+  Backup& backup = backups_[sample];
+  int cost = 8 + static_cast<int>(backup.uppers.size());
+  if (phase_ == Phase::kSweeping) {
+    moved_ |= Improve(sample);
+    return cost;
+  }
+  if (phase_ == Phase::kSearching) {
+    if (backup.follows) {
+      const Point next = Successor(*premises_, samples_.Get(sample));
+      if (Outdated(sample, next)) {
+        Search(backup, next, premises_->Tolerance(bounds_[sample]));
+        cost += kSearchCost * (1 + static_cast<int>(backup.uppers.size()));
+      }
+    }
+    Improve(sample);
+  }
+  Post(sample);
+  return cost + kSearchCost;
+}
+
+// Chooses the next pass.
+void ValueProver::Advance() {
+  if (phase_ == Phase::kSweeping) {
+    if (!moved_ || --sweeps_left_ <= 0) phase_ = Phase::kPosting;
+  } else if (phase_ == Phase::kSearching && moved_) {
+    phase_ = Phase::kSweeping;
+  } else {
+    const bool again = unsearched_ || (phase_ == Phase::kPosting && --rounds_left_ > 0);
+    phase_ = again ? Phase::kSearching : Phase::kSettled;
+    unsearched_ = false;
+  }
+  remaining_ = phase_ == Phase::kSettled ? 0 : samples_.size();
+  moved_ = false;
+  if (phase_ == Phase::kSearching || phase_ == Phase::kPosting) ++time_;
+}
+
+bool ValueProver::Replay() {
+  for (int cost = 0; cost < kSliceCost && !conflict_;) {
+    if (remaining_ == 0) Advance();
+    if (phase_ == Phase::kSettled) return false;
+    cost += Visit(--remaining_);
+  }
+  return true;
+}
+
+// The tree follows from the order of the samples, and the links are searched for again.
+void ValueProver::SaveTree(ArchiveWriter& archive) const {
+  for (int sample = 0; sample < samples_.size(); ++sample) {
+    archive.Write(envelope_.heights[sample].lo);
+    archive.Write(envelope_.heights[sample].hi);
+  }
+  archive.Write<uint8_t>(phase_ != Phase::kSettled || unsearched_ ? 1 : 0);
+}
+
+bool ValueProver::LoadTree(ArchiveReader& archive) {
+  for (int sample = 0; sample < samples_.size(); ++sample) {
+    const Transition step = samples_.Get(sample);
+    const Interval bound{archive.Read<double>(), archive.Read<double>()};
+    if (!premises_->value().Contains(bound.lo) || !premises_->value().Contains(bound.hi) ||
+        !envelope_.tree.Insert(sample, step.from, [](int) { return true; })) {
+      return false;
+    }
+    Track(Prepare(step));
+    envelope_.heights.Edit(sample) = bounds_[sample] = bound;
+    envelope_.tree.Tighten(sample, step.from, bound, 0);
+  }
+  unsearched_ = archive.Read<uint8_t>() != 0 && samples_.size() > 0;
+  return true;
+}
+
+}  // namespace qbound

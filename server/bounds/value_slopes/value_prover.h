@@ -1,0 +1,72 @@
+#pragma once
+
+#include <vector>
+
+#include "server/bounds/hole_finder.h"
+#include "server/bounds/prover.h"
+#include "server/bounds/value_slopes/action_cover.h"
+
+namespace qbound {
+
+// Continuous interval Q-learning (thesis chapter 11), replayed to its fixed point.
+//
+// Searching the tree is slow and adding is fast, so the two take turns. A search round links each
+// sample to the pyramids that bound its successor; sweeps then pass values along those links until
+// they rest. That repeats until a search round finds nothing better.
+class ValueProver final : public Prover {
+ public:
+  ValueProver(const Declaration& declaration, size_t memory_budget);
+
+  std::shared_ptr<const Bounds> Publish() const override;
+
+ private:
+  // How Q* at a sample's input follows from V* at its successor.
+  struct Backup {
+    Interval reward;             // widened by the noise and the rounding
+    Interval ending = kNothing;  // what chance may give in its place
+    bool follows = false;        // the successor is in the box; else `reward` is all of Q*
+    bool covered = false;        // `uppers` bound every action
+    uint32_t searched = 0;       // when the links were made
+    Link lower;
+    std::vector<Link> uppers;
+    double highest = 0;                         // of the cover that they were made from,
+    std::array<double, kMaxActionAxes> peak{};  // and where
+  };
+  enum class Phase { kSettled, kSearching, kSweeping, kPosting };
+
+  void Absorb(const Transition& step) override;
+  bool Replay() override;
+  void SaveTree(ArchiveWriter& archive) const override;
+  bool LoadTree(ArchiveReader& archive) override;
+  size_t tree_bytes() const override;
+
+  Backup Prepare(const Transition& step) const;
+  void Track(Backup backup);
+  bool Outdated(int sample, const Point& next) const;
+  void Search(Backup& backup, const Point& next, double tolerance);
+  Interval Apply(const Backup& backup) const;
+  bool Improve(int sample);
+  void Post(int sample);
+  void CheckCrossing(const Transition& step, Interval bound, const Backup& backup);
+  int Visit(int sample);
+  void Advance();
+
+  Envelope envelope_;
+  ActionCover cover_;
+  std::shared_ptr<HoleFinder> holes_;
+  // By sample. `bounds_` runs ahead of the envelope until it is posted.
+  std::vector<Backup> backups_;
+  std::vector<Interval> bounds_;
+  std::vector<uint32_t> posted_;
+  size_t links_ = 0;
+
+  Phase phase_ = Phase::kSettled;
+  int remaining_ = 0;      // samples left in this pass, newest first
+  bool moved_ = false;     // in this pass
+  bool unsearched_ = false;  // samples have come since this round began
+  uint32_t time_ = 1;      // counts the passes
+  int rounds_left_ = 0;
+  int sweeps_left_ = 0;
+};
+
+}  // namespace qbound
