@@ -39,6 +39,7 @@ function(qbound_library name)
 endfunction()
 
 add_subdirectory(proto)
+add_subdirectory(storage)
 add_subdirectory(server)
 add_subdirectory(client)
 

@@ -25,5 +25,11 @@ function(qbound_proto_library name root)
 endfunction()
 
 qbound_proto_library(qbound_proto ${CMAKE_CURRENT_SOURCE_DIR}
-  MESSAGES qbound/v1/spec qbound/v1/transition
+  MESSAGES qbound/v1/spec qbound/v1/transition qbound/stored/v1/stored
   SERVICES qbound/v1/store qbound/v1/learning qbound/v1/policy qbound/v1/log qbound/v1/backup)
+
+# gRPC's standard services. The server implements them itself, so that reflection can describe
+# health, and so that tokens guard reflection.
+find_path(GRPC_PROTO_ROOT grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
+qbound_proto_library(qbound_standard_proto ${GRPC_PROTO_ROOT}
+  SERVICES grpc/health/v1/health grpc/reflection/v1alpha/reflection)

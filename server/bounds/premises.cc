@@ -131,10 +131,10 @@ std::optional<Conflict> Premises::CheckEdges(const Transition& step) const {
       const bool ends = end.edge.kind == Edge::Kind::kEnds;
       if (ends && beyond >= -blur_[i]) ending = Hull(ending, end.edge.final_reward);
       if (beyond > blur_[i] && (ends ? !step.terminated : end.edge.kind == Edge::Kind::kClips)) {
-        return Breach(step, i,
-                      absl::StrFormat("has %s = %g, past an edge that should have %s",
-                                      OutputName(space(), i), step.to[i],
-                                      ends ? "ended the episode" : "clipped it"));
+        return Breach(
+            step, i,
+            absl::StrFormat("has %s = %g, past an edge that should have %s", OutputName(space(), i),
+                            step.to[i], ends ? "ended the episode" : "clipped it"));
       }
     }
   }

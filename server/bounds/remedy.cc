@@ -71,7 +71,8 @@ void WidenRanges(Declaration& declaration, const Conflict& conflict, double chan
   auto* plant = std::get_if<PlantSlopes>(&declaration.slopes);
   for (const Transition& step : conflict.evidence) {
     const Interval reward{step.reward, step.reward};
-    if (plant != nullptr && !step.terminated) plant->reward_range = Hull(plant->reward_range, reward);
+    if (plant != nullptr && !step.terminated)
+      plant->reward_range = Hull(plant->reward_range, reward);
     for (int i = 0; i < declaration.space.states && step.terminated; ++i) {
       Axis& axis = declaration.space.axes[i];
       Edge& edge = step.to[i] < axis.range.middle() ? axis.below : axis.above;
@@ -109,7 +110,9 @@ std::optional<Remedy> RemedyByNoise(const Declaration& declaration, const Confli
   }
   if (declaration.space.axes[conflict.output].discrete()) return std::nullopt;
   const auto raise = [&](double Axis::*noise) -> Loosen {
-    return [&, noise](Declaration& d, double by) { d.space.axes[conflict.output].*noise += by * size; };
+    return [&, noise](Declaration& d, double by) {
+      d.space.axes[conflict.output].*noise += by * size;
+    };
   };
   return Smallest(declaration, conflict, excess,
                   {raise(&Axis::disturbance), raise(&Axis::sensor_noise)});

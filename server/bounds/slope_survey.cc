@@ -58,7 +58,8 @@ std::vector<const Transition*> Neighbours(const Space& space, std::span<const Tr
     for (int i = 0; i < space.size(); ++i) {
       const Axis& axis = space.axes[i];
       const double apart = axis.Difference(step.from[i], centre.from[i]);
-      if (apart != 0) distance += axis.discrete() ? kInfinity : std::pow(apart / axis.range.width(), 2);
+      if (apart != 0)
+        distance += axis.discrete() ? kInfinity : std::pow(apart / axis.range.width(), 2);
     }
     if (std::isfinite(distance)) ranked.emplace_back(distance, &step);
   }
@@ -78,7 +79,8 @@ bool FitAround(const Space& space, std::span<const Transition> steps, const Tran
     if (!space.axes[i].discrete()) inputs.push_back(i);
   }
   const int unknowns = static_cast<int>(inputs.size()) + 1;
-  const auto near = Neighbours(space, steps, centre, std::max<size_t>(6 * unknowns, steps.size() / 100));
+  const auto near =
+      Neighbours(space, steps, centre, std::max<size_t>(6 * unknowns, steps.size() / 100));
   Eigen::MatrixXd x = Eigen::MatrixXd::Ones(std::ssize(near), unknowns);
   Eigen::MatrixXd y(std::ssize(near), space.states + 1);
   for (int row = 0; row < std::ssize(near); ++row) {
@@ -117,7 +119,8 @@ std::optional<PlantSlopes> FitSlopes(const Space& space, std::span<const Transit
   for (size_t k = 0; k < steps.size(); ++k) {
     if (steps[k].terminated) continue;
     slopes.reward_range = Hull(slopes.reward_range, {steps[k].reward, steps[k].reward});
-    if (k % (1 + steps.size() / kMostFits) == 0) fitted |= FitAround(space, steps, steps[k], slopes);
+    if (k % (1 + steps.size() / kMostFits) == 0)
+      fitted |= FitAround(space, steps, steps[k], slopes);
   }
   if (!fitted) return std::nullopt;
   const auto finish = [margin](Box& gradient) {
@@ -130,7 +133,7 @@ std::optional<PlantSlopes> FitSlopes(const Space& space, std::span<const Transit
 }
 
 // A fit smooths the extremes away, so loosen the proposal until no transition conflicts with it.
-void Loosen(std::span<const Transition> steps, double margin, Proposal& proposal) {
+void ExplainAll(std::span<const Transition> steps, double margin, Proposal& proposal) {
   for (int round = 0;; ++round) {
     const std::optional<Conflict> conflict = FindConflict(proposal.declaration, steps);
     if (!conflict) return;
@@ -167,16 +170,17 @@ std::optional<Proposal> SurveySlopes(const Declaration& declared,
   if (!slopes) return std::nullopt;
   proposal.declaration.slopes = *slopes;
   proposal.caveats = {
-      absl::StrFormat("Data give only a lower limit. These %d transitions show that the plant is at "
-                      "least this steep and this noisy; where they did not go it may be steeper, "
-                      "and the certificate would then be false without being refuted.",
-                      steps.size()),
+      absl::StrFormat(
+          "Data give only a lower limit. These %d transitions show that the plant is at "
+          "least this steep and this noisy; where they did not go it may be steeper, "
+          "and the certificate would then be false without being refuted.",
+          steps.size()),
       "Check each range, edge and noise against what you know of the plant. Nothing is adopted "
       "until you update the store."};
   if (declared.discount == 1 && std::isinf(declared.value.width())) {
     proposal.caveats.emplace_back("At discount 1, add plant_slopes.value: data cannot show it.");
   } else {
-    Loosen(steps, margin, proposal);
+    ExplainAll(steps, margin, proposal);
   }
   return proposal;
 }

@@ -50,7 +50,9 @@ double MeanWidth(const Bounds& bounds, const std::optional<Box>& starts) {
   const Space& space = bounds.premises().space();
   const Box box = starts.value_or(bounds.premises().box());
   const Axes axes = starts ? StateAxes(space) : AllAxes(space);
-  const auto width_at = [&](const Point& x) { return (starts ? bounds.V(x) : bounds.Q(x)).width(); };
+  const auto width_at = [&](const Point& x) {
+    return (starts ? bounds.V(x) : bounds.Q(x)).width();
+  };
   double sum = 0;
   if (const double count = PointCount(space, box, axes); count <= kMostWidths) {
     for (int index = 0; index < count; ++index) {

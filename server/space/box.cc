@@ -21,6 +21,7 @@ Point PointAt(const Space& space, const Box& box, const Point& shares) {
                                                    : shares[i] * box[i].width();
     point[i] = shares[i] == 0.5 && !space.axes[i].discrete() ? box[i].middle()
                                                              : box[i].Clamp(box[i].lo + offset);
+    if (space.axes[i].periodic()) point[i] = space.axes[i].Encode(point[i]);
   }
   return point;
 }

@@ -31,7 +31,7 @@ inline Interval Half(const Axis& axis, Interval span, double cut, int half) {
 int LongestAxis(const Box& box, const Point& weights, Axes axes);
 
 // The point at `shares`, each in [0, 1], of the way through the box. Equal shares give each
-// discrete value equal room.
+// discrete value equal room. The box may reach across a periodic axis's seam.
 Point PointAt(const Space& space, const Box& box, const Point& shares);
 Point Centre(const Space& space, const Box& box);
 

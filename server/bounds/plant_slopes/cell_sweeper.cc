@@ -52,7 +52,8 @@ void CellSweeper::Back(int option, Side side) {
       inputs[i] = {samples_.from(choice.anchor)[i], samples_.from(choice.anchor)[i]};
     }
   }
-  const CellMap::Backed backed = map_.Back(encloser_.Enclose(samples_, choice.anchor, inputs), side);
+  const CellMap::Backed backed =
+      map_.Back(encloser_.Enclose(samples_, choice.anchor, inputs), side);
   memo.bound = side == kUpper ? std::min(memo.bound, backed.bound) : backed.bound;
   memo.witness = backed.witness;
   memo.witness_bound = static_cast<float>(backed.witness_bound);

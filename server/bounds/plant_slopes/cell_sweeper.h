@@ -59,8 +59,8 @@ class CellSweeper {
   std::vector<std::array<Memo, 2>> memos_;  // by option
 
   std::vector<Frame> stack_;
-  Box box_;             // of the block on top of the stack
-  int sweeps_ = 0;      // its bits give each axis's direction
+  Box box_;         // of the block on top of the stack
+  int sweeps_ = 0;  // its bits give each axis's direction
   int sweeps_left_ = 0;
   bool wanted_ = false;  // another sweep is due
   int cost_ = 0;         // of this slice

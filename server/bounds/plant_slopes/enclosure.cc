@@ -125,10 +125,9 @@ std::optional<Conflict> Encloser::Check(const Samples& samples, int sample,
     }
     return conflict(j, step.to[j], allowed);
   }
-  const Interval allowed =
-      Outward(expected.reward.Widened(premises_.RewardScatter(step.reward) -
-                                      2 * premises_.declared().reward_noise),
-              reward_scale_);
+  const Interval allowed = Outward(expected.reward.Widened(premises_.RewardScatter(step.reward) -
+                                                           2 * premises_.declared().reward_noise),
+                                   reward_scale_);
   if (step.terminated || allowed.Contains(step.reward)) return std::nullopt;
   return conflict(Conflict::kReward, step.reward, allowed);
 }

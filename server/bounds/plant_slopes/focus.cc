@@ -147,7 +147,8 @@ class Planner {
       return stop;
     }
     // The lower bound rests on one action. Look for a likely better one.
-    for (int o = map_.cells[cell].data.first_option; o != CellMap::kNone; o = map_.options[o].next) {
+    for (int o = map_.cells[cell].data.first_option; o != CellMap::kNone;
+         o = map_.options[o].next) {
       if (map_.options[o].anchor == CellMap::kNone) continue;
       const Box others = map_.Inputs(inputs, map_.options[o]);
       Point trial = Ideal(space_, others);
@@ -178,11 +179,7 @@ class Planner {
     if (adverse && map_.cells[stop.loosest].leaf()) return stop.loosest;
     Box successors{};
     std::ranges::copy(stop.successors, successors.begin());
-    Point next = Draw(adverse ? map_.cells.BoxOf(stop.loosest) : successors);
-    for (int i = 0; i < space_.states; ++i) {
-      if (space_.axes[i].periodic()) next[i] = space_.axes[i].Encode(next[i]);
-    }
-    return map_.cells.LeafOf(next);
+    return map_.cells.LeafOf(Draw(adverse ? map_.cells.BoxOf(stop.loosest) : successors));
   }
 
   // The share of an enclosure that is due to its anchor being off the centre.

@@ -141,8 +141,9 @@ bool PlantProver::Replay() {
   const bool more = sweeper_.Sweep();
   if (const std::optional<int> cell = sweeper_.crossed()) {
     Conflict conflict{
-        .reason = "the bounds cross: the declared ranges of reward or value are too narrow, or a "
-                  "slope is too small"};
+        .reason =
+            "the bounds cross: the declared ranges of reward or value are too narrow, or a "
+            "slope is too small"};
     std::vector<int> involved;
     for (const int option : map_.cells[*cell].data.best) {
       const int anchor = map_.options[option].anchor;

@@ -32,7 +32,8 @@ int ActionCover::AddSlice(int sample) {
 double ActionCover::Farthest(int action, double apex, Interval span) const {
   const int i = space_.states + action;
   if (const Axis& axis = space_.axes[i]; axis.periodic()) {
-    const double opposite = apex + std::copysign(axis.range.width() / 2, axis.range.middle() - apex);
+    const double opposite =
+        apex + std::copysign(axis.range.width() / 2, axis.range.middle() - apex);
     if (span.Contains(opposite)) return opposite;
   }
   const PyramidTree& tree = envelope_.tree;

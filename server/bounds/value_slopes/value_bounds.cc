@@ -111,7 +111,9 @@ std::vector<Point> ValueBounds::Reachable(int count, const Box& starts, uint64_t
 
 std::vector<Point> ValueBounds::Suggest(int count, const std::optional<Box>& starts) const {
   const HoleFinder::Terrain terrain{
-      .tree = &envelope_.tree, .samples = &samples_, .width = [this](const Point& point) { return Q(point).width(); }};
+      .tree = &envelope_.tree, .samples = &samples_, .width = [this](const Point& point) {
+        return Q(point).width();
+      }};
   if (!starts) return holes_->Anywhere(count, terrain);
   return holes_->Among(count, terrain,
                        [&](uint64_t seed) { return Reachable(kChoices * count, *starts, seed); });

@@ -61,10 +61,10 @@ class ValueProver final : public Prover {
   size_t links_ = 0;
 
   Phase phase_ = Phase::kSettled;
-  int remaining_ = 0;      // samples left in this pass, newest first
-  bool moved_ = false;     // in this pass
+  int remaining_ = 0;        // samples left in this pass, newest first
+  bool moved_ = false;       // in this pass
   bool unsearched_ = false;  // samples have come since this round began
-  uint32_t time_ = 1;      // counts the passes
+  uint32_t time_ = 1;        // counts the passes
   int rounds_left_ = 0;
   int sweeps_left_ = 0;
 };

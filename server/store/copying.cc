@@ -1,0 +1,212 @@
+#include "server/store/copying.h"
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_format.h"
+#include "server/store/events.h"
+#include "server/store/inputs.h"
+
+namespace qbound {
+namespace {
+
+using storage::Batch;
+using storage::BatchSink;
+using storage::Record;
+using stored::v1::ExportEntry;
+
+// Below the 4 MiB that a gRPC client takes by default.
+constexpr size_t kExportChunk = 1 << 20;
+
+absl::StatusOr<Record> ReadExport(storage::ExportReader& reader, const BatchSink& sink) {
+  const auto malformed = [] {
+    return Invalid("chunk", "the export's entries do not fit together, so nothing was imported");
+  };
+  QB_ASSIGN_OR_RETURN(const ExportEntry head, reader.Next());
+  if (!head.has_record()) return malformed();
+  QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(head.record()));
+  for (uint64_t transitions = 0;;) {
+    QB_ASSIGN_OR_RETURN(ExportEntry entry, reader.Next());
+    if (entry.has_transitions() && entry.transitions() == transitions && reader.AtEnd()) {
+      return head.record();
+    }
+    if (entry.batch().first() != transitions || !IsWellFormed(entry.batch(), syllabus->space())) {
+      return malformed();
+    }
+    transitions += entry.batch().count();
+    QB_RETURN_IF_ERROR(sink(std::move(*entry.mutable_batch())));
+  }
+}
+
+// Returns the transitions that were copied.
+absl::StatusOr<uint64_t> CopyStore(Store& store, storage::DataDirectory& directory,
+                                   const Cancelled& cancelled) {
+  // Listed before the log is copied, so that no snapshot is ahead of the copy.
+  QB_ASSIGN_OR_RETURN(const auto snapshots, store.snapshots().List());
+  const uint64_t transitions = store.log()->size();
+  const auto fill = [&](const BatchSink& sink) -> absl::StatusOr<Record> {
+    QB_RETURN_IF_ERROR(store.Noticing(store.log()->Scan(0, transitions, [&](Batch batch) {
+      return cancelled() ? absl::CancelledError("the backup was given up") : sink(std::move(batch));
+    })));
+    return store.record();
+  };
+  QB_ASSIGN_OR_RETURN(const auto entry, WriteStore(directory, store.name(), {.fill = fill}));
+  SnapshotKeeper copies(store.name(), directory.SnapshotPath(entry.number));
+  for (auto snapshot = snapshots.rbegin(); snapshot != snapshots.rend(); ++snapshot) {
+    const auto memory = store.snapshots().Recall(
+        snapshot->name.empty() ? std::to_string(snapshot->id) : snapshot->name);
+    // One that was pruned meanwhile, or is damaged, is no loss: the log is there.
+    if (memory.ok() && memory->header.transitions() <= transitions) {
+      QB_RETURN_IF_ERROR(copies.Keep(snapshot->name, *memory).status());
+    }
+  }
+  return transitions;
+}
+
+absl::Status CopyStores(Registry& registry, const std::filesystem::path& folder,
+                        const Cancelled& cancelled, v1::BackupResponse& report) {
+  QB_ASSIGN_OR_RETURN(const auto directory, storage::DataDirectory::Open(folder));
+  for (const auto& store : registry.List()) {
+    const absl::Status ready = store->AwaitReady(cancelled);
+    const auto copied = ready.ok() ? CopyStore(*store, *directory, cancelled) : ready;
+    if (copied.ok()) {
+      report.set_stores(report.stores() + 1);
+      report.set_transitions(report.transitions() + *copied);
+    } else if (store->Describe(false).state() != v1::Store::STATE_DAMAGED) {
+      return copied.status();
+    } else if (!absl::IsNotFound(copied.status())) {
+      report.add_left_out(store->name());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Store>> RestoreSnapshot(Registry& registry, Store& source,
+                                                       const std::string& snapshot,
+                                                       const std::string& new_store) {
+  QB_ASSIGN_OR_RETURN(Memory memory, source.snapshots().Recall(snapshot));
+  const stored::v1::SnapshotHeader header = memory.header;
+  Contents contents{.fill = [&](const BatchSink& sink) -> absl::StatusOr<Record> {
+    QB_RETURN_IF_ERROR(source.Noticing(source.log()->Scan(0, header.transitions(), sink)));
+    // What refuted this declaration since is not in the copied log, but it is still known.
+    QB_ASSIGN_OR_RETURN(const Record now, source.record());
+    QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(header.record()));
+    return now.has_refutation() && syllabus->Matches(now) ? now : header.record();
+  }};
+  contents.snapshots.emplace_back("", std::move(memory));
+  return registry.Add("new_store", new_store, contents);
+}
+
+absl::Status ExportStore(Store& store, const std::function<bool(std::string)>& write) {
+  std::string pending(storage::kExportMagic);
+  const auto put = [&](const ExportEntry& entry) {
+    pending += storage::FrameExportEntry(entry);
+    size_t sent = 0;
+    while (pending.size() - sent >= (entry.has_transitions() ? 1 : kExportChunk)) {
+      if (!write(pending.substr(sent, kExportChunk)))
+        return absl::CancelledError("the reader left");
+      sent = std::min(pending.size(), sent + kExportChunk);
+    }
+    pending.erase(0, sent);
+    return absl::OkStatus();
+  };
+  const uint64_t transitions = store.log()->size();
+  ExportEntry entry;
+  QB_ASSIGN_OR_RETURN(*entry.mutable_record(), store.record());
+  QB_RETURN_IF_ERROR(put(entry));
+  QB_RETURN_IF_ERROR(store.Noticing(store.log()->Scan(0, transitions, [&](Batch batch) {
+    *entry.mutable_batch() = std::move(batch);
+    return put(entry);
+  })));
+  entry.set_transitions(transitions);
+  return put(entry);
+}
+
+absl::StatusOr<std::shared_ptr<Store>> ImportStore(Registry& registry, const std::string& name,
+                                                   storage::ExportReader::Source source) {
+  storage::ExportReader reader(std::move(source));
+  return registry.Add("store", name,
+                      {.fill = [&](const BatchSink& sink) { return ReadExport(reader, sink); }});
+}
+
+absl::StatusOr<v1::BackupResponse> Backup(Registry& registry, const std::string& name,
+                                          const Cancelled& cancelled) {
+  namespace fs = std::filesystem;
+  static std::mutex one_at_a_time;
+  QB_RETURN_IF_ERROR(CheckName("name", name));
+  const std::unique_lock lock(one_at_a_time, std::try_to_lock);
+  if (!lock) return absl::AbortedError("another backup is running; try again when it is done");
+  const Host& host = registry.host();
+  const fs::path home = host.options.backup_dir.empty() ? host.directory->path() / "backups"
+                                                        : fs::absolute(host.options.backup_dir);
+  std::error_code error;
+  if (fs::exists(home / name, error)) {
+    return absl::AlreadyExistsError(
+        absl::StrFormat("name: backup '%s' exists; choose another name", name));
+  }
+  // No backup's own name begins with a dot.
+  const fs::path partial = home / ".partial";
+  fs::remove_all(partial, error);
+  const absl::Cleanup tidy = [&] { fs::remove_all(partial, error); };
+  v1::BackupResponse report;
+  QB_RETURN_IF_ERROR(CopyStores(registry, partial, cancelled, report));
+  fs::rename(partial, home / name, error);
+  if (error) return absl::UnavailableError("cannot name the backup: " + error.message());
+  QB_RETURN_IF_ERROR(storage::SyncDirectory(home));
+  report.set_path(home / name);
+  LogEvent(Severity::kInfo, "backup made", {{"path", report.path()}, {"stores", report.stores()}});
+  return report;
+}
+
+absl::StatusOr<v1::SalvageStoreResponse> Salvage(Registry& registry,
+                                                 const v1::SalvageStoreRequest& request) {
+  QB_ASSIGN_OR_RETURN(const std::shared_ptr<Store> damaged, registry.Find(request.store()));
+  const absl::Status state = damaged->AwaitReady([] { return false; });
+  if (state.ok()) return absl::FailedPreconditionError("store: it is not damaged");
+  if (!absl::IsDataLoss(state)) return state;
+  Record record = damaged->record().value_or(Record());
+  if (!record.has_spec()) {
+    if (!request.has_spec()) return Invalid("spec", "is needed, as the store's own is damaged");
+    *record.mutable_spec() = request.spec();
+  }
+  QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(record));
+
+  v1::SalvageStoreResponse report;
+  const auto fill = [&](const BatchSink& sink) -> absl::StatusOr<Record> {
+    PositionSet excluded;  // at their new positions
+    uint64_t position = 0;
+    const auto keep = [&](Batch batch) {
+      if (!IsWellFormed(batch, syllabus->space())) {
+        return Invalid("spec", "must have as many axes as the log's transitions");
+      }
+      for (uint64_t k = 0; k < batch.count(); ++k, ++position) {
+        if (syllabus->excluded.Contains(batch.first() + k)) excluded.Append(position, position + 1);
+      }
+      return sink(std::move(batch));
+    };
+    QB_ASSIGN_OR_RETURN(
+        const auto lost,
+        storage::LogFile::Salvage(registry.host().directory->LogPath(damaged->number()), keep));
+    report.mutable_lost()->Add(lost.begin(), lost.end());
+    *record.mutable_exclusions() = excluded.ToRuns();
+    if (record.has_refutation() && !lost.empty()) record.mutable_refutation()->clear_positions();
+    return record;
+  };
+  // A snapshot is a witness to how long the log once was.
+  uint64_t once = 0;
+  for (const auto& entry :
+       damaged->snapshots().List().value_or(std::vector<storage::SnapshotEntry>())) {
+    once = std::max(once, entry.header.transitions());
+  }
+  QB_ASSIGN_OR_RETURN(const std::shared_ptr<Store> store,
+                      registry.Replace(damaged, {.fill = fill}));
+  *report.mutable_store() = store->Describe(true);
+  if (const uint64_t kept = report.store().transitions(); report.lost().empty() && kept < once) {
+    report.add_lost(absl::StrFormat("transitions %d to at least %d", kept, once - 1));
+  }
+  LogEvent(Severity::kWarning, "store salvaged",
+           {{"store", store->name()}, {"transitions", report.store().transitions()}});
+  return report;
+}
+
+}  // namespace qbound

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "qbound/v1/backup.pb.h"
+#include "server/store/registry.h"
+#include "storage/export_file.h"
+
+// The ways in which a store's log is copied. Each streams it, and makes all of its result or none.
+
+namespace qbound {
+
+absl::StatusOr<std::shared_ptr<Store>> RestoreSnapshot(Registry& registry, Store& source,
+                                                       const std::string& snapshot,
+                                                       const std::string& new_store);
+
+// `write` returns false if the reader has gone.
+absl::Status ExportStore(Store& store, const std::function<bool(std::string)>& write);
+
+absl::StatusOr<std::shared_ptr<Store>> ImportStore(Registry& registry, const std::string& name,
+                                                   storage::ExportReader::Source source);
+
+absl::StatusOr<v1::BackupResponse> Backup(Registry& registry, const std::string& name,
+                                          const Cancelled& cancelled);
+
+absl::StatusOr<v1::SalvageStoreResponse> Salvage(Registry& registry,
+                                                 const v1::SalvageStoreRequest& request);
+
+}  // namespace qbound

@@ -1,0 +1,229 @@
+#include "server/store/registry.h"
+
+#include "absl/strings/str_format.h"
+#include "server/store/events.h"
+#include "server/store/inputs.h"
+
+namespace qbound {
+namespace {
+
+constexpr size_t kBytesACommit = 4 << 20;
+constexpr std::chrono::seconds kCheckpointTick{1};
+
+absl::StatusOr<storage::Record> WriteFiles(storage::DataDirectory& directory, int64_t number,
+                                           const Contents& contents) {
+  QB_ASSIGN_OR_RETURN(const auto log,
+                      storage::LogFile::Open(directory.LogPath(number), storage::Access::kCreate));
+  std::vector<storage::Batch> batches;
+  size_t bytes = 0;
+  QB_ASSIGN_OR_RETURN(storage::Record record, contents.fill([&](storage::Batch batch) {
+    bytes += batch.rows().size() + sizeof batch;
+    batches.push_back(std::move(batch));
+    if (bytes < kBytesACommit) return absl::OkStatus();
+    bytes = 0;
+    std::vector<storage::Batch> full = std::exchange(batches, {});
+    return log->Adopt(full);
+  }));
+  QB_RETURN_IF_ERROR(log->Adopt(batches));
+  // An exclusion past the log's end would hit transitions that have yet to come.
+  PositionSet future;
+  future.Append(log->size(), std::numeric_limits<uint64_t>::max());
+  *record.mutable_exclusions() = PositionSet(record.exclusions()).Without(future).ToRuns();
+  SnapshotKeeper keeper("", directory.SnapshotPath(number));
+  for (const auto& [name, memory] : contents.snapshots) {
+    QB_RETURN_IF_ERROR(keeper.Keep(name, memory).status());
+  }
+  return record;
+}
+
+}  // namespace
+
+absl::StatusOr<storage::DataDirectory::Entry> WriteStore(storage::DataDirectory& directory,
+                                                         const std::string& name,
+                                                         const Contents& contents) {
+  QB_ASSIGN_OR_RETURN(const int64_t number, directory.Reserve());
+  const absl::StatusOr<storage::Record> record = WriteFiles(directory, number, contents);
+  if (!record.ok()) {
+    directory.Purge(number);
+    return record.status();
+  }
+  // A commit that reports an error may have landed, so the files are left to the next start.
+  QB_RETURN_IF_ERROR(directory.Put(number, name, *record));
+  return storage::DataDirectory::Entry{number, name, record};
+}
+
+// Gives one caller at a time the right to change what a name stands for.
+class Registry::Claim {
+ public:
+  Claim(Registry& registry, std::string name) : registry_(registry), name_(std::move(name)) {
+    std::unique_lock lock(registry_.mutex_);
+    registry_.released_.wait(lock, [this] { return registry_.claimed_.insert(name_).second; });
+  }
+
+  ~Claim() {
+    const std::lock_guard lock(registry_.mutex_);
+    registry_.claimed_.erase(name_);
+    registry_.released_.notify_all();
+  }
+
+ private:
+  Registry& registry_;
+  std::string name_;
+};
+
+absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const std::filesystem::path& data_dir,
+                                                         const HostOptions& options) {
+  QB_ASSIGN_OR_RETURN(auto directory, storage::DataDirectory::Open(data_dir));
+  QB_ASSIGN_OR_RETURN(auto entries, directory->List());
+  std::unique_ptr<Registry> registry(new Registry(options, std::move(directory)));
+  for (storage::DataDirectory::Entry& entry : entries) {
+    const auto store = std::make_shared<Store>(registry->host_, std::move(entry));
+    registry->stores_[store->name()] = store;
+    registry->host_.loaders.Post([store] { store->Load(); });
+  }
+  registry->ScheduleCheckpoints();
+  return registry;
+}
+
+Registry::~Registry() {
+  for (WorkerPool* pool : {&host_.loaders, &host_.chores, &host_.writers, &host_.learners}) {
+    pool->Stop();
+  }
+}
+
+void Registry::ScheduleCheckpoints() {
+  const auto tick = std::min<Clock::duration>(kCheckpointTick, host_.options.snapshot_interval);
+  host_.chores.Post(
+      [this] {
+        // The other thread of the pool goes on while this one writes a large snapshot.
+        ScheduleCheckpoints();
+        for (const auto& store : List()) store->Checkpoint(false);
+      },
+      Clock::now() + tick);
+}
+
+absl::StatusOr<std::shared_ptr<Store>> Registry::Find(const std::string& name) const {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = stores_.find(name); found != stores_.end()) return found->second;
+  }
+  QB_RETURN_IF_ERROR(CheckName("store", name));
+  return absl::NotFoundError(
+      absl::StrFormat("store: there is none named '%s'; create it, or list the stores", name));
+}
+
+absl::StatusOr<std::shared_ptr<Store>> Registry::Get(const std::string& name,
+                                                     const Cancelled& cancelled) const {
+  QB_ASSIGN_OR_RETURN(std::shared_ptr<Store> store, Find(name));
+  QB_RETURN_IF_ERROR(store->AwaitReady(cancelled));
+  return store;
+}
+
+std::vector<std::shared_ptr<Store>> Registry::List() const {
+  std::vector<std::shared_ptr<Store>> stores;
+  const std::lock_guard lock(mutex_);
+  stores.reserve(stores_.size());
+  for (const auto& [name, store] : stores_) stores.push_back(store);
+  return stores;
+}
+
+absl::StatusOr<std::shared_ptr<Store>> Registry::Install(const std::string& name,
+                                                         const Contents& contents) {
+  {
+    const std::lock_guard lock(mutex_);
+    const auto is_new = [this](const std::string& claimed) { return !stores_.contains(claimed); };
+    if (is_new(name) &&
+        std::ssize(stores_) + std::ranges::count_if(claimed_, is_new) > host_.options.max_stores) {
+      return absl::ResourceExhaustedError(absl::StrFormat(
+          "store: the server has its limit of %d stores; delete one, or raise --max-stores",
+          host_.options.max_stores));
+    }
+  }
+  QB_ASSIGN_OR_RETURN(auto entry, WriteStore(*host_.directory, name, contents));
+  const auto store = std::make_shared<Store>(host_, std::move(entry));
+  store->Load();
+  const std::lock_guard lock(mutex_);
+  return stores_[name] = store;
+}
+
+absl::StatusOr<std::shared_ptr<Store>> Registry::Create(const std::string& name,
+                                                        const v1::Spec& spec) {
+  QB_RETURN_IF_ERROR(CheckName("store", name));
+  storage::Record record;
+  *record.mutable_spec() = spec;
+  QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(record));
+  const Claim claim(*this, name);
+  absl::StatusOr<std::shared_ptr<Store>> existing = Find(name);
+  if (!existing.ok()) {
+    return Install(name, {.fill = [&](const storage::BatchSink&) { return syllabus->ToRecord(); }});
+  }
+  QB_ASSIGN_OR_RETURN(record, (*existing)->record());
+  record.clear_exclusions();
+  if (syllabus->Matches(record)) return existing;
+  return absl::AlreadyExistsError(absl::StrFormat(
+      "store: '%s' exists with another spec; update it, delete it, or choose another name", name));
+}
+
+absl::StatusOr<std::shared_ptr<Store>> Registry::Add(std::string_view field,
+                                                     const std::string& name,
+                                                     const Contents& contents) {
+  QB_RETURN_IF_ERROR(CheckName(field, name));
+  const Claim claim(*this, name);
+  if (!Find(name).ok()) return Install(name, contents);
+  return absl::AlreadyExistsError(absl::StrFormat(
+      "%s: '%s' exists; delete it, or choose another name", std::string(field), name));
+}
+
+absl::StatusOr<std::shared_ptr<Store>> Registry::Replace(const std::shared_ptr<Store>& damaged,
+                                                         const Contents& contents) {
+  const Claim claim(*this, damaged->name());
+  if (Find(damaged->name()).value_or(nullptr) != damaged) {
+    return absl::AbortedError("store: it was salvaged or deleted meanwhile");
+  }
+  // First, so that nothing more is acknowledged into the old log.
+  damaged->Close(damaged->AwaitReady([] { return false; }));
+  QB_ASSIGN_OR_RETURN(auto store, Install(damaged->name(), contents));
+  storage::SetDatabaseAside(host_.directory->LogPath(damaged->number()));
+  storage::RemoveDatabase(host_.directory->SnapshotPath(damaged->number()));
+  return store;
+}
+
+absl::Status Registry::Delete(const std::string& name) {
+  QB_RETURN_IF_ERROR(CheckName("store", name));
+  const Claim claim(*this, name);
+  QB_ASSIGN_OR_RETURN(const std::shared_ptr<Store> store, Find(name));
+  // Closed first, so that no late write of its record can bring it back.
+  store->Close(absl::NotFoundError(absl::StrFormat("store: '%s' was deleted", name)));
+  if (absl::Status retired = host_.directory->Retire(store->number()); !retired.ok()) {
+    const auto reopened = std::make_shared<Store>(
+        host_, storage::DataDirectory::Entry{store->number(), name, store->record()});
+    reopened->Load();
+    const std::lock_guard lock(mutex_);
+    stores_[name] = reopened;
+    return retired;
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    stores_.erase(name);
+  }
+  host_.directory->Purge(store->number());
+  LogEvent(Severity::kInfo, "store deleted", {{"store", name}});
+  return absl::OkStatus();
+}
+
+void Registry::Shutdown() {
+  host_.loaders.Stop();
+  std::vector<std::pair<uint64_t, std::shared_ptr<Store>>> ready;
+  for (const auto& store : List()) {
+    const v1::Store state = store->Describe(false);
+    if (state.state() != v1::Store::STATE_READY) continue;
+    store->journal().Close(absl::UnavailableError("the server is stopping"));
+    ready.emplace_back(state.memory_bytes(), store);
+  }
+  host_.learners.Stop();
+  // Smallest first, so that most are saved if time runs out.
+  std::ranges::sort(ready);
+  for (const auto& [bytes, store] : ready) store->Checkpoint(true);
+}
+
+}  // namespace qbound

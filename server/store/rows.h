@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "server/space/space.h"
+#include "storage/log_file.h"
+
+// Transitions as the log holds them: the user's numbers, bit for bit, so that a later spec can read
+// them its own way.
+
+namespace qbound {
+
+using Transitions = google::protobuf::RepeatedPtrField<v1::Transition>;
+
+// Checks and packs a submission. `period` is the spec's, or 0.
+absl::StatusOr<storage::Batch> PackBatch(const Transitions& transitions,
+                                         const std::string& client_id, uint64_t sequence,
+                                         const Space& space, double period);
+
+// Whether a batch from a file could have been packed for a store with these axes.
+bool IsWellFormed(const storage::Batch& batch, const Space& space);
+
+// Row k of a well-formed batch, as it was sent.
+v1::Transition UnpackRow(const storage::Batch& batch, int k, const Space& space);
+
+// Row k for the learners. Nothing if the axes, which may have changed since, cannot take it.
+std::optional<Transition> EncodeRow(const storage::Batch& batch, int k, const Space& space,
+                                    double period);
+
+}  // namespace qbound

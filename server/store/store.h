@@ -1,0 +1,88 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "server/store/journal.h"
+#include "server/store/rows.h"
+#include "server/store/snapshot_keeper.h"
+#include "server/store/study.h"
+
+namespace qbound {
+
+// One store's life: its log, its current study and its snapshots. Thread-safe.
+//
+// It begins loading, and is then ready until it is found damaged or is closed. Except where noted,
+// its methods may be called only after AwaitReady has succeeded once.
+class Store : public std::enable_shared_from_this<Store> {
+ public:
+  Store(Host& host, storage::DataDirectory::Entry entry);
+
+  // These may be called at any time.
+  const std::string& name() const { return name_; }
+  int64_t number() const { return number_; }
+  // Opens the log and restores the newest snapshot. Called once.
+  void Load();
+  bool loading() const { return loading_; }
+  absl::Status AwaitReady(const Cancelled& cancelled) const;
+  // With `in_full` it has the spec and the widths, and may take some milliseconds.
+  v1::Store Describe(bool in_full) const;
+  // As the catalogue should have it.
+  absl::StatusOr<storage::Record> record() const;
+  // Takes an unnamed snapshot if anything has changed; unless `now`, only if it is also due.
+  void Checkpoint(bool now);
+  // Stores what waits, stops learning, and fails later calls with `reason`.
+  void Close(const absl::Status& reason);
+  // Takes the store down if `status` reports damage to its log. Returns `status`.
+  absl::Status Noticing(const absl::Status& status);
+
+  std::shared_ptr<Study> study() const;
+  std::shared_ptr<const View> view() const { return study()->view(); }
+  const std::shared_ptr<storage::LogFile>& log() const { return log_; }
+  Journal& journal() { return *journal_; }
+  SnapshotKeeper& snapshots() { return snapshots_; }
+
+  // Checks a submission against the spec.
+  absl::StatusOr<storage::Batch> Pack(const Transitions& transitions, const std::string& client_id,
+                                      uint64_t sequence) const;
+  absl::Status Settle(const Cancelled& cancelled);
+  absl::StatusOr<storage::SnapshotEntry> Snapshot(const std::string& name);
+
+  // Changes the spec or the exclusions, and learns again if they now differ.
+  absl::Status Revise(const std::function<absl::Status(storage::Record&)>& change);
+
+  // A different number at each call, for exploration.
+  uint64_t NextSeed() { return seed_++; }
+
+ private:
+  absl::Status Open();
+  void Verify(uint64_t from, uint64_t end);
+  Study::Hooks StudyHooks();
+  void RecordRefutation(const Study& from, const v1::Refutation& refutation);
+  void Report(const std::string& subject, const absl::Status& status);
+  void Fail(const absl::Status& status);
+
+  Host& host_;
+  const int64_t number_;
+  const std::string name_;
+  SnapshotKeeper snapshots_;
+  std::atomic<uint64_t> seed_ = 0;
+  // Set while loading.
+  std::shared_ptr<storage::LogFile> log_;
+  std::shared_ptr<Journal> journal_;
+
+  std::mutex revising_;  // held across writes of the record; taken before `mutex_`
+  std::mutex checkpointing_;
+  std::pair<std::weak_ptr<Study>, uint64_t> saved_;  // the study and its turns, at the last one
+  Clock::time_point next_checkpoint_;
+
+  mutable std::mutex mutex_;  // never held across the disk
+  mutable std::condition_variable loaded_;
+  std::atomic<bool> loading_ = true;
+  absl::Status failure_;
+  absl::StatusOr<storage::Record> record_;
+  std::shared_ptr<Study> study_;
+  std::map<std::string, std::string> problems_;  // by subject, until the next success
+};
+
+}  // namespace qbound

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+
+#include "server/bounds/hole_finder.h"
+#include "server/bounds/prover.h"
+#include "server/estimate/estimator.h"
+#include "server/store/follower.h"
+#include "server/store/view.h"
+
+namespace qbound {
+
+// The learners' state, as a snapshot holds it.
+struct Memory {
+  stored::v1::SnapshotHeader header;
+  std::vector<std::string> parts;
+};
+
+// All that is learned from a log under one syllabus: the two learners, and the view that they
+// publish. A new spec or new exclusions get a new study. Thread-safe.
+class Study : public std::enable_shared_from_this<Study> {
+ public:
+  struct Hooks {
+    // Puts a refutation on disk. It is reported only after this returns.
+    std::function<void(const Study&, const v1::Refutation&)> record_refutation;
+    std::function<void(const absl::Status&)> on_damage;
+  };
+
+  // What a study may begin with. Each is optional.
+  struct Heritage {
+    const v1::Refutation* refutation = nullptr;
+    const Memory* memory = nullptr;     // learned under the same syllabus
+    const View* predecessor = nullptr;  // its estimate serves until there is a new one, if it can
+  };
+
+  // The learners begin at the first Wake.
+  static std::shared_ptr<Study> Begin(Host& host, const std::shared_ptr<storage::LogFile>& log,
+                                      const std::shared_ptr<const Syllabus>& syllabus, Hooks hooks,
+                                      const Heritage& heritage);
+  ~Study();
+
+  std::shared_ptr<const View> view() const;
+  size_t memory_budget() const { return memory_budget_; }
+  uint64_t learned() const;
+  // Changes whenever a snapshot would.
+  uint64_t turns() const;
+
+  void Wake();
+  void Stop();
+  // ABORTED if the study was stopped.
+  absl::Status Settle(uint64_t target, const Cancelled& cancelled);
+
+  Memory Remember() const;
+
+  // Spreads suggestions where there are no bounds to go by. Every axis must have a range.
+  HoleFinder& holes();
+
+ private:
+  Study(Host& host, const Syllabus& syllabus, Hooks hooks);
+
+  void Publish(const std::function<void(View&)>& change);
+  void PublishBounds(Prover& prover, bool settled);
+  void PublishEstimate(Estimator& estimator, bool settled);
+  void Refute(const Conflict& conflict);
+  size_t Allowance(size_t share, size_t held) const;
+
+  Host& host_;
+  const Hooks hooks_;
+  const size_t memory_budget_;
+  size_t prover_budget_ = 0;
+  // Set by Begin. The bounds' are absent without slopes, or if refuted from the start.
+  std::shared_ptr<Prover> prover_;
+  std::shared_ptr<Estimator> estimator_;
+  std::vector<std::shared_ptr<Follower>> followers_;  // the estimate's, then the bounds'
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const View> view_;
+  std::unique_ptr<HoleFinder> holes_;
+};
+
+}  // namespace qbound

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "server/bounds/declaration.h"
+#include "server/store/position_set.h"
+#include "storage/data_directory.h"
+#include "storage/log_file.h"
+
+namespace qbound {
+
+// What a store learns from, and under which declaration. Changing either starts learning again.
+struct Syllabus {
+  static absl::StatusOr<std::shared_ptr<const Syllabus>> From(const storage::Record& record);
+
+  // Whether what was learned under `record` holds under this one.
+  bool Matches(const storage::Record& record) const;
+  storage::Record ToRecord() const;
+
+  const Space& space() const { return declaration.space; }
+
+  v1::Spec spec;
+  Declaration declaration;
+  PositionSet excluded;
+};
+
+// Reads a log as the syllabus sees it: encoded, and without what is excluded.
+class LogCursor {
+ public:
+  LogCursor(std::shared_ptr<storage::LogFile> log, std::shared_ptr<const Syllabus> syllabus,
+            uint64_t position)
+      : log_(std::move(log)), syllabus_(std::move(syllabus)), position_(position) {}
+
+  uint64_t position() const { return position_; }
+  uint64_t available() const { return log_->size(); }
+
+  // Moves on by a few thousand positions at most, and not past `end`.
+  absl::StatusOr<std::vector<Transition>> Next(uint64_t end);
+
+ private:
+  std::shared_ptr<storage::LogFile> log_;
+  std::shared_ptr<const Syllabus> syllabus_;
+  uint64_t position_;
+  std::deque<storage::Batch> batches_;  // the first holds `position_`
+};
+
+}  // namespace qbound

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <thread>
+
+#include "server/rpc/calls.h"
+#include "server/rpc/endpoint.h"
+
+namespace httplib {
+class Server;
+}
+
+namespace qbound {
+
+// Serves /metrics, /healthz and /readyz, under the same TLS and tokens as gRPC.
+class HttpServer {
+ public:
+  // `calls` and `credentials` must outlive the server. Port 0 takes a free one.
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Endpoint& endpoint, Calls& calls,
+                                                           const CredentialFiles& files,
+                                                           const Credentials& credentials);
+  ~HttpServer();
+
+  int port() const { return port_; }
+
+ private:
+  HttpServer();
+
+  std::unique_ptr<httplib::Server> server_;
+  int port_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace qbound

@@ -1,0 +1,231 @@
+#include "storage/log_file.h"
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_format.h"
+
+namespace qbound::storage {
+namespace {
+
+constexpr FileKind kLogKind{
+    .name = "log", .application_id = 0x51624c67 /* "QbLg" */, .journal_mode = "WAL", .schema = R"(
+  CREATE TABLE batches (
+    first INTEGER PRIMARY KEY, count INTEGER NOT NULL,
+    client TEXT NOT NULL, sequence INTEGER NOT NULL,
+    batch BLOB NOT NULL, checksum INTEGER NOT NULL);
+  CREATE UNIQUE INDEX by_client ON batches (client, sequence) WHERE sequence > 0;
+  CREATE TABLE clients (number INTEGER PRIMARY KEY, client TEXT NOT NULL UNIQUE))"};
+
+constexpr std::array kStatements{
+    "SELECT first + count FROM batches ORDER BY first DESC LIMIT 1",
+    "SELECT max(sequence) FROM batches WHERE client = ? AND sequence > 0",
+    "SELECT first, batch, checksum FROM batches WHERE client = ? AND sequence = ? AND sequence > 0",
+    "INSERT OR IGNORE INTO clients (client) VALUES (?)",
+    "SELECT max(number) FROM clients",
+    "INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)"};
+
+constexpr size_t kScanBytes = 1 << 20;
+
+// The batch in a row of (first, batch, checksum), if it is whole.
+std::optional<Batch> ParseRow(SQLite::Statement& row) {
+  const auto first = static_cast<uint64_t>(row.getColumn(0).getInt64());
+  const auto bytes = ReadChecked(row, 1, first);
+  Batch batch;
+  if (!bytes || !batch.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) {
+    return std::nullopt;
+  }
+  return batch;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<LogFile>> LogFile::Open(const std::filesystem::path& path,
+                                                       Access access) {
+  std::unique_ptr<LogFile> log(new LogFile);
+  log->path_ = path;
+  QB_ASSIGN_OR_RETURN(log->writer_, OpenDatabase(path, kLogKind, access));
+  QB_ASSIGN_OR_RETURN(log->reader_, OpenDatabase(path, kLogKind, Access::kRead));
+  QB_RETURN_IF_ERROR(log->Transact([](uint64_t&) { return absl::OkStatus(); }));
+  return log;
+}
+
+SQLite::Statement& LogFile::Prepared(Statement which) {
+  auto& statement = statements_[static_cast<int>(which)];
+  if (!statement) {
+    statement = std::make_unique<SQLite::Statement>(*writer_, kStatements[static_cast<int>(which)]);
+  }
+  statement->tryReset();
+  return *statement;
+}
+
+uint64_t LogFile::End() {
+  SQLite::Statement& end = Prepared(Statement::kEnd);
+  return end.executeStep() ? end.getColumn(0).getInt64() : 0;
+}
+
+absl::Status LogFile::Transact(const std::function<absl::Status(uint64_t& end)>& work) {
+  const std::lock_guard lock(writing_);
+  const auto release = [this] {
+    for (const auto& statement : statements_) {
+      if (statement) statement->tryReset();
+    }
+  };
+  return Guarded(path_, [&] {
+    SQLite::Transaction transaction(*writer_);
+    const absl::Cleanup on_failure = release;
+    uint64_t end = End();
+    if (end < size_) return absl::DataLossError(path_.string() + " has lost its end");
+    QB_RETURN_IF_ERROR(work(end));
+    release();
+    transaction.commit();
+    size_ = end;
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<bool> LogFile::IsNew(const Batch& batch, int64_t max_clients) {
+  if (batch.sequence() == 0) return true;
+  SQLite::Statement& latest = Prepared(Statement::kLastSequence);
+  latest.bind(1, batch.client_id());
+  latest.executeStep();
+  const auto last = static_cast<uint64_t>(latest.getColumn(0).getInt64());
+  if (batch.sequence() > last + 1) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "sequence: %d leaves a gap; this client's next batch is %d", batch.sequence(), last + 1));
+  }
+  if (last == 0) {
+    SQLite::Statement& clients = Prepared(Statement::kClients);
+    clients.executeStep();
+    if (clients.getColumn(0).getInt64() >= max_clients) {
+      return absl::ResourceExhaustedError(absl::StrFormat(
+          "client_id: the store remembers %d clients, its limit; continue the sequence of a known "
+          "one, or raise --max-clients",
+          max_clients));
+    }
+  }
+  if (batch.sequence() > last) return true;
+
+  SQLite::Statement& find = Prepared(Statement::kFind);
+  find.bind(1, batch.client_id());
+  find.bind(2, static_cast<int64_t>(batch.sequence()));
+  if (!find.executeStep()) return true;  // lost to damage, and now sent again
+  const std::optional<Batch> earlier = ParseRow(find);
+  if (!earlier) return absl::DataLossError(path_.string() + " has a damaged batch");
+  if (earlier->rows() == batch.rows()) return false;
+  return absl::AlreadyExistsError(absl::StrFormat(
+      "sequence: this client already stored other transitions as batch %d, so these were not "
+      "stored; continue with %d, or take a new client_id",
+      batch.sequence(), last + 1));
+}
+
+void LogFile::Insert(Batch& batch, uint64_t& end) {
+  if (batch.sequence() > 0) {
+    SQLite::Statement& client = Prepared(Statement::kAddClient);
+    client.bind(1, batch.client_id());
+    client.exec();
+  }
+  batch.set_first(end);
+  const std::string bytes = batch.SerializeAsString();
+  SQLite::Statement& insert = Prepared(Statement::kInsert);
+  insert.bind(1, static_cast<int64_t>(end));
+  insert.bind(2, batch.count());
+  insert.bind(3, batch.client_id());
+  insert.bind(4, static_cast<int64_t>(batch.sequence()));
+  BindChecked(insert, 5, bytes, end);
+  insert.exec();
+  end += batch.count();
+}
+
+absl::StatusOr<std::vector<absl::Status>> LogFile::Append(std::span<Batch> batches,
+                                                          int64_t max_clients) {
+  std::vector<absl::Status> verdicts;
+  QB_RETURN_IF_ERROR(Transact([&](uint64_t& end) {
+    for (Batch& batch : batches) {
+      const absl::StatusOr<bool> is_new = IsNew(batch, max_clients);
+      if (is_new.ok() && *is_new) Insert(batch, end);
+      verdicts.push_back(is_new.status());
+    }
+    return absl::OkStatus();
+  }));
+  return verdicts;
+}
+
+absl::Status LogFile::Adopt(std::span<Batch> batches) {
+  return Transact([&](uint64_t& end) {
+    for (Batch& batch : batches) Insert(batch, end);
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<std::vector<Batch>> LogFile::Read(uint64_t position, size_t bytes) {
+  const uint64_t end = size();
+  const std::lock_guard lock(reading_);
+  return Guarded(path_, [&]() -> absl::StatusOr<std::vector<Batch>> {
+    SQLite::Statement rows(*reader_,
+                           "SELECT first, batch, checksum FROM batches WHERE first >= "
+                           "(SELECT max(first) FROM batches WHERE first <= ?) ORDER BY first");
+    rows.bind(1, static_cast<int64_t>(position));
+    std::vector<Batch> batches;
+    for (size_t taken = 0; position < end && taken < bytes;) {
+      std::optional<Batch> batch = rows.executeStep() ? ParseRow(rows) : std::nullopt;
+      if (!batch || batch->first() > position || batch->first() + batch->count() <= position) {
+        return absl::DataLossError(absl::StrFormat("%s: the batch with transition %d is damaged",
+                                                   path_.string(), position));
+      }
+      position = batch->first() + batch->count();
+      taken += batch->rows().size() + 64;
+      batches.push_back(*std::move(batch));
+    }
+    return batches;
+  });
+}
+
+absl::Status LogFile::Scan(uint64_t begin, uint64_t end, const BatchSink& sink) {
+  for (end = std::min(end, size()); begin < end;) {
+    QB_ASSIGN_OR_RETURN(std::vector<Batch> batches, Read(begin, kScanBytes));
+    for (Batch& batch : batches) {
+      if (batch.first() >= end) break;
+      begin = batch.first() + batch.count();
+      QB_RETURN_IF_ERROR(sink(std::move(batch)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> LogFile::Salvage(const std::filesystem::path& path,
+                                                          const BatchSink& sink) {
+  // No log is this long, so a search for the next readable page ends here.
+  constexpr uint64_t kFarthest = uint64_t{1} << 40;
+  std::vector<std::string> lost;
+  uint64_t expected = 0;  // the end of the last whole batch
+  bool whole_to_the_end = false;
+  // A damaged page fails every search that touches it, so step over it in growing strides.
+  for (uint64_t from = 0, stride = 1; from < kFarthest; from += stride, stride += 1 + stride / 16) {
+    const absl::Status read = Guarded(path, [&] {
+      SQLite::Database database(path.string(), SQLite::OPEN_READONLY);
+      database.exec("PRAGMA writable_schema = ON");  // accepts a file that was cut short
+      SQLite::Statement rows(database,
+                             "SELECT first, batch, checksum FROM batches WHERE first >= ?");
+      rows.bind(1, static_cast<int64_t>(from));
+      for (whole_to_the_end = from == 0; rows.executeStep();) {
+        std::optional<Batch> batch = ParseRow(rows);
+        whole_to_the_end = batch.has_value();
+        if (!batch || batch->first() < expected) continue;
+        if (batch->first() > expected) {
+          lost.push_back(absl::StrFormat("transitions %d to %d", expected, batch->first() - 1));
+        }
+        from = expected = batch->first() + batch->count();
+        stride = 1;
+        QB_RETURN_IF_ERROR(sink(*std::move(batch)));
+      }
+      return absl::OkStatus();
+    });
+    if (read.ok()) break;
+    whole_to_the_end = false;
+    if (!std::filesystem::exists(path)) break;
+    if (!absl::IsDataLoss(read)) return read;
+  }
+  if (!whole_to_the_end) lost.push_back(absl::StrFormat("any transitions from %d on", expected));
+  return lost;
+}
+
+}  // namespace qbound::storage
