@@ -82,8 +82,8 @@ StateFrame FrameState(const Axis& axis, std::span<const Witness> witnesses, int 
     const double seen = side == 0 ? extent.lo : extent.hi;
     const double declared = side == 0 ? axis.range.lo : axis.range.hi;
     const double room = outward * (declared - seen);
-    const bool near = AlmostEqual(seen, declared) || (room >= 0 && room <= 4 * kMargin * half);
-    frame.ends[side] = kFinite.Clamp(near ? declared : seen + outward * 2 * kMargin * half);
+    const bool near = AlmostEqual(seen, declared) || (room >= 0 && room <= 4 * half);
+    frame.ends[side] = kFinite.Clamp(near ? declared : seen + outward * 2 * .3 * half);
     frame.clips[side] = near && (side == 0 ? axis.below : axis.above).kind == Edge::Kind::kClips;
     if (extent.lo < extent.hi && ClipsAt(witnesses, i, seen, declared)) {
       frame.ends[side] = seen;
@@ -137,11 +137,19 @@ Draft ChooseFrame(const Space& space, std::span<const Witness> witnesses) {
   return draft;
 }
 
+Unit Reframe(const QbModel& from, const double* state, const QbModel& to) {
+  Unit unit{};
+  for (int i = 0; i < from.states; ++i) {
+    unit[i] = QbToUnit(&to.axes[i], QbFromUnit(&from.axes[i], state[i]));
+  }
+  return unit;
+}
+
 Sample ToSample(const QbPolicy& frame, const Witness& witness) {
   const QbModel& model = frame.model;
   const int axes = model.states + model.actions;
   const double periods = std::clamp(witness.periods, 1e-6, 1e6);
-  Sample sample{.weight = witness.weight, .terminated = witness.terminated};
+  Sample sample{.weight = witness.weight, .terminated = witness.terminated, .first = witness.first};
   // A final reward comes once, however long the step.
   sample.reward = QbClamp(witness.reward / frame.settings->reward_scale, -1e6, 1e6) /
                   (witness.terminated ? 1 : periods);

@@ -9,6 +9,8 @@
 
 namespace qbound {
 
+using Unit = std::array<double, kQbMaxAxes>;  // a point in unit coordinates
+
 // A transition in unit coordinates, rescaled to last one period.
 struct Sample {
   std::array<double, kQbMaxInputs> inputs{};  // state, action, next state
@@ -16,6 +18,7 @@ struct Sample {
   double reward = 0;
   double weight = 1;
   bool terminated = false;
+  bool first = false;
   bool clipped = false;  // the next state lies on an edge that clips
 };
 
@@ -25,6 +28,9 @@ QbAxis UnitAxis(const Axis& axis, Interval range);
 // Starts a draft with what the data say of scale: the part of each axis worth planning on, the
 // edges that clip, and the size of rewards.
 Draft ChooseFrame(const Space& space, std::span<const Witness> witnesses);
+
+// The same state in the unit coordinates of another model.
+Unit Reframe(const QbModel& from, const double* state, const QbModel& to);
 
 Sample ToSample(const QbPolicy& frame, const Witness& witness);
 

@@ -15,6 +15,7 @@ class Graph {
  public:
   struct Objective {
     double discount;
+    double outside_cost;
     std::span<const float> bonus;  // for a period at each vertex; may be empty
     double tolerance;              // of the mean error, as a share of the spread of the values
     int max_sweeps;
@@ -33,6 +34,7 @@ class Graph {
  private:
   struct Move {
     float reward;
+    float outside;  // how far beyond the mesh it leads, discounted
     float staying;  // the chance of coming back to the same vertex
     int32_t periods;
     // Under the objective at hand the move is worth base + gain * sum(chance * value).

@@ -1,5 +1,6 @@
 #include "server/estimate/mesh.h"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -31,19 +32,24 @@ void Blur(std::span<const double> decays, bool periodic, std::vector<double>& sc
   }
 }
 
-// Knots whose density goes as the square root of the samples', and nowhere falls to nothing.
-std::vector<double> PlaceKnots(std::span<const Sample> samples, int axis, bool periodic,
-                               int cells) {
+// The density of knots along an axis. Interpolating across a cell of width h errs by bend h^2, and
+// the mean of that is least if the knots go as the cube root of weight times bend.
+std::vector<double> KnotDensity(std::span<const Probe> probes, int axis, bool periodic) {
   std::vector<double> mass(kBins);
-  for (const Sample& s : samples) {
-    mass[static_cast<int>(QbClamp((s.inputs[axis] + 1) / 2 * kBins, 0, kBins - 1))] += s.weight;
+  for (const Probe& probe : probes) {
+    const int bin = static_cast<int>(QbClamp((probe.state[axis] + 1) / 2 * kBins, 0, kBins - 1));
+    mass[bin] += probe.weight * probe.bend[axis];
   }
   std::vector<double> scratch;
-  Blur(std::vector<double>(periodic ? kBins : kBins - 1, std::exp(-2.0 / kBins / kNearness)),
-       periodic, scratch, [&](int k) -> double& { return mass[k]; });
-  for (double& m : mass) m = std::sqrt(m);
-  const double floor = 0.25 * std::accumulate(mass.begin(), mass.end(), 0.0) / kBins;
+  Blur(std::vector<double>(periodic ? kBins : kBins - 1, std::exp(-2.0 / kBins / 0.05)), periodic,
+       scratch, [&](int k) -> double& { return mass[k]; });
+  for (double& m : mass) m = std::pow(m, 0.333);
+  const double floor = 0.15 * std::accumulate(mass.begin(), mass.end(), 0.0) / kBins + 1e-30;
   for (double& m : mass) m += floor;
+  return mass;
+}
+
+std::vector<double> PlaceKnots(const std::vector<double>& mass, int cells) {
   const double share = std::accumulate(mass.begin(), mass.end(), 0.0) / cells;
 
   std::vector<double> knots{-1};
@@ -57,31 +63,61 @@ std::vector<double> PlaceKnots(std::span<const Sample> samples, int axis, bool p
   return knots;
 }
 
-// The vertices along each axis: as even as can be, but a discrete axis gets all its values first.
-std::vector<int> ShareVertices(const Draft& draft, double budget) {
+// The vertices along each axis, in proportion to its need as far as the budget goes.
+std::vector<int> ShareVertices(const Draft& draft, std::span<const double> needs, double budget) {
   std::vector<int> counts(draft.states, 2);
   double total = std::pow(2, draft.states);
-  const auto grow = [&](int i, int most) {
-    if (counts[i] >= most || total / counts[i] * (counts[i] + 1) > budget) return false;
-    total = total / counts[i] * (counts[i] + 1);
-    ++counts[i];
-    return true;
-  };
-  for (bool grown = true; grown;) {
-    grown = false;
+  for (;;) {
+    int neediest = -1;
     for (int i = 0; i < draft.states; ++i) {
       const double step = draft.axes[i].step;
-      if (step == 0) grown |= grow(i, kMaxKnots);
-      for (int k = 0; step > 0 && k < 16; ++k) grown |= grow(i, std::lround(2 / step) + 1);
+      const double most = step > 0 ? std::round(2 / step) + 1 : kMaxKnots;
+      if (counts[i] >= most || total / counts[i] * (counts[i] + 1) > budget) continue;
+      if (neediest < 0 || needs[i] / counts[i] > needs[neediest] / counts[neediest]) neediest = i;
     }
+    if (neediest < 0) return counts;
+    total = total / counts[neediest] * (counts[neediest] + 1);
+    ++counts[neediest];
   }
-  return counts;
+}
+
+// Interpolation smears a state most along the diagonal that a cell's simplices share. That does
+// least harm in the direction in which the states vary anyway. Returns a bit for each falling axis.
+int ChooseDiagonal(std::span<const Probe> probes, int states) {
+  Eigen::MatrixXd centred(probes.size(), states);
+  for (int n = 0; n < centred.rows(); ++n) {
+    for (int i = 0; i < states; ++i) centred(n, i) = probes[n].state[i];
+  }
+  centred.rowwise() -= centred.colwise().mean().eval();
+  for (int i = 0; i < states; ++i) centred.col(i).normalize();
+  const auto agreement = [&, correlation = (centred.transpose() * centred).eval()](int falling) {
+    Eigen::VectorXd signs(states);
+    for (int i = 0; i < states; ++i) signs[i] = (falling >> i & 1) == 1 ? -1 : 1;
+    return signs.dot(correlation * signs);
+  };
+  int best = 0;
+  for (int falling = 2; falling < 1 << states; falling += 2) {
+    if (agreement(falling) > agreement(best)) best = falling;
+  }
+  return best;
 }
 
 }  // namespace
 
-void LayMesh(std::span<const Sample> samples, double vertices, Draft& draft) {
-  const std::vector<int> counts = ShareVertices(draft, vertices);
+void LayMesh(std::span<const Probe> probes, double vertices, Draft& draft) {
+  std::vector<std::vector<double>> densities;
+  std::vector<double> needs;
+  for (int i = 0; i < draft.states; ++i) {
+    densities.push_back(KnotDensity(probes, i, draft.axes[i].periodic != 0));
+    // With n such knots the axis errs by (sum of the density)^3 / n^2; all should err alike.
+    needs.push_back(std::pow(std::reduce(densities[i].begin(), densities[i].end()), 1));
+  }
+  const double most = std::ranges::max(needs);
+  for (int i = 0; i < draft.states; ++i) {
+    needs[i] = draft.axes[i].step > 0 ? 16 * most : std::max(needs[i], most / 4);
+  }
+  const std::vector<int> counts = ShareVertices(draft, needs, vertices);
+  const int falling = 1 ? ChooseDiagonal(probes, draft.states) : 0;
   int stride = std::reduce(counts.begin(), counts.end(), 1, std::multiplies());
   draft.rulers.clear();
   draft.knots.clear();
@@ -89,13 +125,14 @@ void LayMesh(std::span<const Sample> samples, double vertices, Draft& draft) {
     const QbAxis& axis = draft.axes[i];
     const int cells = counts[i] - (axis.periodic ? 0 : 1);
     stride /= counts[i];
-    draft.rulers.push_back({static_cast<int32_t>(draft.knots.size()), cells, counts[i], stride});
+    draft.rulers.push_back(
+        {static_cast<int32_t>(draft.knots.size()), cells, counts[i], stride, falling >> i & 1});
     if (axis.step > 0) {
       for (int k = 0; k <= cells; ++k) {
         draft.knots.push_back(std::round(2 / axis.step * k / cells) * axis.step - 1);
       }
     } else {
-      const std::vector<double> knots = PlaceKnots(samples, i, axis.periodic != 0, cells);
+      const std::vector<double> knots = PlaceKnots(densities[i], cells);
       draft.knots.insert(draft.knots.end(), knots.begin(), knots.end());
     }
   }

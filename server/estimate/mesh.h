@@ -8,8 +8,15 @@
 
 namespace qbound {
 
-// Gives a draft a mesh of about `vertices` vertices, whose knots are closest where the samples are.
-void LayMesh(std::span<const Sample> samples, double vertices, Draft& draft);
+// A state at which the values matter.
+struct Probe {
+  std::array<double, kQbMaxStates> state;
+  double weight;
+  std::array<double, kQbMaxStates> bend;  // |d^2 V / dz^2| along each axis, or all 1 if unknown
+};
+
+// Gives a draft a mesh of about `vertices` vertices that interpolates well at the probes.
+void LayMesh(std::span<const Probe> probes, double vertices, Draft& draft);
 
 // About how many samples lie near each vertex.
 std::vector<float> SampleDensity(std::span<const Sample> samples, const QbMesh& mesh);

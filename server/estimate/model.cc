@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "server/estimate/boundary.h"
 #include "server/estimate/sparse_fit.h"
 #include "server/estimate/tree.h"
 
 namespace qbound {
 namespace {
 
-constexpr int kHinges = 5;    // on a continuous input
+constexpr int kHinges = 3;    // on a continuous input
 constexpr int kMaxHats = 16;  // on a discrete one
 
 // The factors on one input. Their prices say what plants are usually made of.
@@ -88,6 +89,7 @@ struct Regression {
   Formula formula;
   std::vector<QbNode> tree{{.input = -1}};
   Interval seen{0, 0};  // the hull of the targets
+  double error = 0;     // root mean square
   bool exact = true;
 
   double At(const double* inputs) const {
@@ -106,6 +108,8 @@ Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& 
   for (Row& row : rows) row.target -= regression.formula.At(row.inputs);
   regression.exact = std::sqrt(SquaredTargets(rows) / n) <= 1e-3 * regression.seen.width() + 1e-12;
   if (!regression.exact) regression.tree = CorrectLocally(rows, inputs);
+  for (Row& row : rows) row.target -= QbTreeAt(regression.tree.data(), 0, row.inputs);
+  regression.error = std::sqrt(SquaredTargets(rows) / n);
   co_yield {};
 }
 
@@ -124,6 +128,7 @@ int Intern(const QbFactor& factor, Draft& draft) {
 void AppendOutput(const Regression& regression, Interval range, Draft& draft) {
   QbOutput output{.lo = range.lo,
                   .hi = range.hi,
+                  .error = regression.error,
                   .first_term = static_cast<int32_t>(draft.terms.size()),
                   .root = static_cast<int32_t>(draft.nodes.size())};
   for (QbTerm term : regression.formula.terms) {
@@ -156,46 +161,65 @@ std::vector<Row> MotionRows(std::span<const Sample> samples, int axis) {
   return rows;
 }
 
-Regression FitEnding(const Draft& draft, std::span<const Sample> samples) {
-  Regression ending;
-  if (std::ranges::none_of(samples, &Sample::terminated)) return ending;
+// Describes where episodes end by a tree or by a smooth boundary, whichever is the shorter.
+Task FitEnding(const Draft& draft, std::span<const Sample> samples, Regression& ending) {
+  const double kSplitPrice = 5;
+  if (std::ranges::none_of(samples, &Sample::terminated)) co_return;
   std::vector<Row> rows;
   for (const Sample& s : samples) rows.push_back({s.inputs.data(), s.terminated ? 1. : 0.});
   // It is nearly always where a step leads that ends an episode.
   TreeOptions options{.preference = std::vector<double>(draft.size(), 0.3), .leaf_cost = 0.2};
   options.preference.resize(draft.size() + draft.states, 1);
   ending.tree = GrowTree(rows, options);
-  return ending;
+  if (ending.tree.size() <= 3) co_return;
+  double tree_cost = kSplitPrice * (ending.tree.size() - 1) / 2;
+  for (const Row& row : rows) {
+    tree_cost -= 2 * std::log(std::abs(1 - row.target - ending.At(row.inputs)));
+  }
+  co_yield {};
+
+  std::vector<Candidate> dictionary = Dictionary(draft, rows, draft.size() + draft.states);
+  std::erase_if(dictionary, [&](const Candidate& candidate) {
+    return candidate.factor.input < draft.size() || candidate.price > 6;
+  });
+  Boundary boundary;
+  for (Task task = FitBoundary(rows, dictionary, boundary); task.Resume();) co_yield {};
+  if (!(boundary.cost < tree_cost)) co_return;
+  // Clamped to [0, 1], 1/2 + x/5 stands in for the logistic function.
+  ending.formula = std::move(boundary.log_odds);
+  for (QbTerm& term : ending.formula.terms) term.weight /= 5;
+  ending.tree = {{.value = 0.5, .input = -1}};
 }
 
 }  // namespace
 
-Task FitModel(std::span<const Sample> chosen, std::span<const Sample> all, Draft& draft) {
+Task FitModel(std::span<const Sample> samples, Draft& draft) {
   const int inputs = draft.size() + draft.states;
   for (int i = 0; i < draft.states; ++i) {
     Regression motion;
-    Task task = Regress(draft, MotionRows(chosen, i), draft.size(), motion);
+    Task task = Regress(draft, MotionRows(samples, i), draft.size(), motion);
     while (task.Resume()) co_yield {};
     AppendOutput(motion, motion.seen.Widened((motion.exact ? 4 : 0.5) * motion.seen.width()),
                  draft);
   }
 
   std::vector<Row> rows;
-  for (const Sample& s : chosen) {
+  for (const Sample& s : samples) {
     if (!s.terminated) rows.push_back({s.inputs.data(), s.reward});
   }
   Regression reward;
   for (Task task = Regress(draft, rows, inputs, reward); task.Resume();) co_yield {};
   // A plan seeks out any reward that the fit invents, so only an exact one may promise much more.
   const Interval range{reward.seen.lo - 4 * reward.seen.width(),
-                       reward.seen.hi + (reward.exact ? 1 : 0.02) * reward.seen.width()};
+                       reward.seen.hi + (reward.exact ? reward.seen.width() : 0)};
   AppendOutput(reward, range, draft);
 
-  AppendOutput(FitEnding(draft, all), {0, 1}, draft);
-  co_yield {};
+  Regression ending;
+  for (Task task = FitEnding(draft, samples, ending); task.Resume();) co_yield {};
+  AppendOutput(ending, {0, 1}, draft);
 
   rows.clear();
-  for (const Sample& s : chosen) {
+  for (const Sample& s : samples) {
     if (!s.terminated) continue;
     rows.push_back({s.inputs.data(), s.reward - range.Clamp(reward.At(s.inputs.data()))});
   }

@@ -9,8 +9,7 @@
 namespace qbound {
 
 // Fits the model of a draft that has its frame: the change of state, the reward, the chance that a
-// step ends the episode, and what that adds to its reward. Formulas are fitted to `chosen`, and the
-// rare endings are learned from `all`.
-Task FitModel(std::span<const Sample> chosen, std::span<const Sample> all, Draft& draft);
+// step ends the episode, and what that adds to its reward.
+Task FitModel(std::span<const Sample> samples, Draft& draft);
 
 }  // namespace qbound

@@ -3,13 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "server/estimate/incentive.h"
 #include "server/estimate/mesh.h"
+#include "server/estimate/method.h"
 #include "server/estimate/model.h"
+#include "server/estimate/probes.h"
+#include "server/estimate/regulator.h"
 
 namespace qbound {
 namespace {
 
-constexpr double kSafeDiscount = 0.99;  // for exploring, and for when values would diverge
+// Where waiting is free, an undiscounted plan has no reason ever to set out.
+constexpr double kImpatientDiscount = 0.9999;
+// An undiscounted value beyond so many of the largest reward is taken for an infinite one.
+constexpr double kEndless = 5000;
 
 // The levels of each action axis that the plan considers: a few dozen combinations at most.
 void ChooseLevels(Draft& draft) {
@@ -27,39 +34,18 @@ void ChooseLevels(Draft& draft) {
   }
 }
 
-// How much the reward of a period matters: its spread or, if it has none, its size.
-double RewardSpread(std::span<const Sample> samples) {
-  double count = 1e-9;
-  double sum = 0;
-  double squares = 0;
-  double final_size = 0;
-  for (const Sample& s : samples) {
-    if (s.terminated) final_size = std::max(final_size, std::abs(s.reward));
-    if (s.terminated) continue;
-    count += 1;
-    sum += s.reward;
-    squares += s.reward * s.reward;
-  }
-  const double mean = sum / count;
-  const double deviation = std::sqrt(std::max(squares / count - mean * mean, 0.0));
-  if (deviation > 1e-3 * std::abs(mean)) return 3 * deviation;
-  if (mean != 0) return 0.8 * std::abs(mean);
-  return final_size > 0 ? final_size * (1 - kSafeDiscount) : 1;
-}
-
 }  // namespace
 
 Task Planner::Guess(const QbPolicy& previous, std::vector<float>& values) const {
+  const QbModel model = draft_.view().model;
   const QbMesh mesh = draft_.view().mesh;
   values.assign(CountVertices(mesh), 0);
   if (previous.values == nullptr) co_return;
   const double scale = previous.settings->reward_scale / draft_.settings.reward_scale;
   for (int vertex = 0; vertex < std::ssize(values); ++vertex) {
-    Point point;
-    for (int i = 0; i < mesh.axes; ++i) {
-      const double x = QbFromUnit(&draft_.axes[i], *KnotOf(mesh, vertex, i));
-      point[i] = QbToUnit(&previous.model.axes[i], x);
-    }
+    Unit point;
+    for (int i = 0; i < mesh.axes; ++i) point[i] = *KnotOf(mesh, vertex, i);
+    point = Reframe(model, point.data(), previous.model);
     QbSimplex simplex;
     QbLocate(&previous.mesh, point.data(), &simplex);
     values[vertex] =
@@ -70,25 +56,31 @@ Task Planner::Guess(const QbPolicy& previous, std::vector<float>& values) const 
 
 Task Planner::SolveValues() {
   for (Task task = Guess(order_.previous->frozen(), draft_.values); task.Resume();) co_yield {};
-  Graph::Objective objective{.discount = order_.discount, .tolerance = 2e-3, .max_sweeps = 600};
+  Graph::Objective objective{.discount = draft_.settings.discount,
+                             .outside_cost = draft_.settings.outside_cost,
+                             .tolerance = 2e-3,
+                             .max_sweeps = 600};
   bool converged = false;
   if (order_.discount < 1 || std::ranges::any_of(samples_, &Sample::terminated)) {
     for (Task task = graph_.Solve(objective, draft_.values, converged); task.Resume();) co_yield {};
   }
+  for (size_t v = 0; v < draft_.values.size() && order_.discount == 1; ++v) {
+    converged &= draft_.coverage[v] * std::abs(draft_.values[v]) < kEndless;
+  }
   if (converged || order_.discount <= kSafeDiscount) co_return;
-  problem_ = "The values do not converge at this discount, so the estimate uses 0.99 for now.";
+  problem_ = kDivergence;
   draft_.settings.discount = objective.discount = kSafeDiscount;
   std::ranges::fill(draft_.values, 0);
   for (Task task = graph_.Solve(objective, draft_.values, converged); task.Resume();) co_yield {};
 }
 
 Task Planner::SolveExplorer(const std::vector<float>& density, Draft& explorer) {
-  const double spread = RewardSpread(samples_);
-  std::vector<float> bonus;
-  bonus.reserve(density.size());
-  for (const float nearby : density) bonus.push_back(spread / std::sqrt(1 + 4 * nearby));
+  const std::vector<float> bonus = ExplorationBonus(order_.space, draft_, density, 1 * spread_);
   explorer.settings.discount = std::min(order_.discount, kSafeDiscount);
-  const Graph::Objective objective{explorer.settings.discount, bonus, 0.05, 48};
+  explorer.settings.outside_cost *= 0;
+  explorer.settings.hold = 1;
+  const Graph::Objective objective{explorer.settings.discount, explorer.settings.outside_cost,
+                                   bonus, 0.05, int(48)};
   for (Task task = Guess(order_.previous->explorer(), explorer.values); task.Resume();) co_yield {};
   bool converged = false;
   for (Task task = graph_.Solve(objective, explorer.values, converged); task.Resume();) co_yield {};
@@ -100,14 +92,16 @@ Task Planner::Run() {
   co_yield {};
   Thin(order_.space, 400 + order_.witnesses.size() / 3, order_.witnesses);
   const std::vector<Sample> chosen = ToSamples(draft_.view(), order_.witnesses);
-  for (Task task = FitModel(chosen, samples_, draft_); task.Resume();) co_yield {};
+  for (Task task = FitModel(chosen, draft_); task.Resume();) co_yield {};
 
-  draft_.settings.discount = order_.discount;
-  draft_.settings.outside_cost =
-      RewardSpread(samples_) / (1 - std::min(order_.discount, kSafeDiscount));
+  const bool free = draft_.outputs[draft_.states + kQbReward].hi >= 0;
+  draft_.settings.discount = free && order_.discount == 1 ? kImpatientDiscount : order_.discount;
   ChooseLevels(draft_);
+  spread_ = RewardSpread(samples_, draft_);
+  draft_.settings.outside_cost = .2 * spread_ / (1 - std::min(order_.discount, kSafeDiscount));
   const QbPolicy unmeshed = draft_.view();
-  LayMesh(samples_, order_.moves / QbGridSize(&unmeshed), draft_);
+  LayMesh(ChooseProbes(samples_, draft_, order_.previous->frozen()),
+          order_.moves / QbGridSize(&unmeshed), draft_);
   const std::vector<float> density = SampleDensity(samples_, draft_.view().mesh);
   for (const float nearby : density) draft_.coverage.push_back(1 - std::exp(-2 * nearby));
   co_yield {};
@@ -115,13 +109,17 @@ Task Planner::Run() {
 
   Draft explorer = draft_;
   for (Task task = SolveValues(); task.Resume();) co_yield {};
+  draft_.settings.hold = 1;
+
+  const int takes = static_cast<int>(std::clamp(order_.moves / 1000, 16.0, 64.0));
+  for (Task task = AddRegulator(samples_, takes, draft_); task.Resume();) co_yield {};
   for (Task task = SolveExplorer(density, explorer); task.Resume();) co_yield {};
   result_ = Estimate::Open(order_.space, draft_.Pack(), explorer.Pack(), problem_);
 }
 
 size_t Planner::memory_bytes() const {
   return order_.witnesses.capacity() * sizeof(Witness) + samples_.capacity() * sizeof(Sample) +
-         graph_.memory_bytes() + draft_.coverage.size() * 64;
+         graph_.memory_bytes() + draft_.coverage.size() * kBytesPerVertex;
 }
 
 }  // namespace qbound

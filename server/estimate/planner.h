@@ -24,12 +24,16 @@ class Planner {
     std::shared_ptr<const Estimate> previous;  // whose values are the first guess
   };
 
+  static constexpr size_t kBytesPerVertex = 72;  // besides its moves
+
   explicit Planner(Order order) : order_(std::move(order)), task_(Run()) {}
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
 
-  // Does one slice. Returns the estimate after the last, and null before.
-  std::shared_ptr<const Estimate> Work() { return task_.Resume() ? nullptr : result_; }
+  // Does one slice. Returns false after the last.
+  bool Work() { return task_.Resume(); }
+
+  const std::shared_ptr<const Estimate>& result() const { return result_; }
 
   size_t memory_bytes() const;
 
@@ -42,6 +46,7 @@ class Planner {
   Order order_;
   std::vector<Sample> samples_;
   Draft draft_;
+  double spread_ = 0;  // of the rewards
   Graph graph_;
   std::string problem_;
   std::shared_ptr<const Estimate> result_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <set>
 
 namespace qbound {
@@ -20,6 +21,7 @@ constexpr double kExact = 1e-4;      // a fit with this relative error is not im
 constexpr double kDependent = 1e-9;  // of a column's squared norm: less is nothing new
 constexpr double kProductPrice = 3;  // on top of those of its factors
 constexpr double kParentPrice = 6;   // factors up to this are multiplied even if useless alone
+constexpr double kHingePrice = 14;   // with a knot that was searched for
 constexpr int kShortlist = 32;       // products that are examined exactly in a round
 constexpr int kBlocks = 12;          // stretches of time, for validation
 
@@ -49,6 +51,7 @@ class FormulaFitter {
   // Adds the worthwhile products of a shortlist. Returns false if there were none.
   bool Extend() {
     if (Done()) return false;
+    AddBestHinge();
     const std::vector<Product> list = Shortlist();
     MatrixXd columns = Columns(list);
     const VectorXd norms = columns.colwise().squaredNorm();
@@ -136,6 +139,56 @@ class FormulaFitter {
     const QbFactor& factor = dictionary_[f - 1].factor;
     for (int r = 0; r < n_; ++r)
       factors_(r, f) = QbFactorAt(&factor, rows_[r].inputs[factor.input]);
+  }
+
+  // The gain and the knot of the best hinge on one input. Running sums over the rows above the knot
+  // give every knot's in one pass (Friedman 1991, section 3.9).
+  std::pair<double, double> BestKnot(int input) {
+    std::vector<int>& order = orders_[input];
+    const auto x = [&](int r) { return rows_[r].inputs[input]; };
+    if (order.empty()) {
+      for (int r = 0; r < n_; ++r) order.push_back(r);
+      std::ranges::sort(order, std::greater(), x);
+    }
+    std::pair best(0.0, 0.0);
+    VectorXd basis_sum = VectorXd::Zero(size());
+    VectorXd overlap = basis_sum;  // of the hinge with the basis
+    double residual_sum = 0;
+    double fit = 0;
+    double sum = 0;
+    double squares = 0;
+    for (int k = 1; k + 2 < n_; ++k) {
+      const double gap = x(order[k - 1]) - x(order[k]);
+      basis_sum += basis_.row(order[k - 1]).head(size());
+      residual_sum += residual_[order[k - 1]];
+      overlap += gap * basis_sum;
+      fit += gap * residual_sum;
+      squares += gap * (2 * sum + gap * k);
+      sum += gap * k;
+      const double norm = squares - overlap.squaredNorm();
+      if (k < 3 || !(norm > 10 * kDependent * squares)) continue;
+      best = std::max(best, {fit * fit / norm, x(order[k])});
+    }
+    return best;
+  }
+
+  // The dictionary's knots miss most kinks, such as that of a cost |x - set-point|.
+  void AddBestHinge() {
+    double best_gain = 0.03 * residual_.squaredNorm();
+    std::optional<QbFactor> best;
+    int last_input = -1;
+    for (const Candidate& candidate : dictionary_) {
+      const int input = candidate.factor.input;
+      if (candidate.factor.kind != kQbHinge || input <= last_input) continue;
+      last_input = input;
+      const auto [gain, knot] = BestKnot(input);
+      if (gain > best_gain)
+        std::tie(best_gain, best) = std::pair(gain, QbFactor{kQbHinge, input, knot, 1});
+    }
+    if (!best) return;
+    dictionary_.push_back({*best, kHingePrice});
+    factors_.conservativeResize(Eigen::NoChange, factors_.cols() + 1);
+    Tabulate(static_cast<int>(dictionary_.size()));
   }
 
   MatrixXd Columns(std::span<const Product> products) const {
@@ -237,6 +290,7 @@ class FormulaFitter {
   double floor_ = 0;  // a squared error that counts as none
   std::vector<Product> terms_;
   std::vector<double> weights_;
+  std::array<std::vector<int>, kQbMaxInputs> orders_;  // of the rows, by falling input
 };
 
 }  // namespace

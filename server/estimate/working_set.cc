@@ -15,10 +15,10 @@ struct Keyed {
 };
 
 // The witnesses in Morton order: each further bit of a key halves a cell along the next axis.
-// Terminations are few and precious, so the first bit keeps them apart.
+// The ends and beginnings of episodes are few and precious, so the first two bits keep them apart.
 std::vector<Keyed> MortonOrder(const Space& space, const std::vector<Witness>& witnesses) {
   const int axes = space.size();
-  const int bits = std::min(63 / axes, 8);
+  const int bits = std::min(62 / axes, 8);
   std::array<uint64_t, 256> spread{};  // a number with its bits `axes` apart
   for (int n = 1; n < 1 << bits; ++n) spread[n] = spread[n / 2] << axes | (n & 1);
 
@@ -36,7 +36,8 @@ std::vector<Keyed> MortonOrder(const Space& space, const std::vector<Witness>& w
       const double share = width > 0 ? (witnesses[n].from[i] / 2 - hull[i].lo) / width : 0;
       key |= spread[static_cast<int>(std::min(share * cells, cells - 1))] << (axes - 1 - i);
     }
-    order[n] = {key | uint64_t{witnesses[n].terminated} << 63, n};
+    order[n] = {key | uint64_t{witnesses[n].terminated} << 63 | uint64_t{witnesses[n].first} << 62,
+                n};
   }
   std::ranges::sort(order, {}, &Keyed::key);
   return order;
@@ -88,7 +89,11 @@ void Thin(const Space& space, size_t count, std::vector<Witness>& witnesses) {
 
 void WorkingSet::Add(const Transition& transition) {
   if (witnesses_.size() >= capacity_) Thin(space_, capacity_ / 2, witnesses_);
-  witnesses_.push_back({transition});
+  const bool continues =
+      !witnesses_.empty() && !witnesses_.back().terminated &&
+      std::equal(transition.from.begin(), transition.from.begin() + space_.states,
+                 witnesses_.back().to.begin());
+  witnesses_.push_back({transition, 1, !continues});
 }
 
 void WorkingSet::Save(ArchiveWriter& archive) const {
@@ -96,14 +101,15 @@ void WorkingSet::Save(ArchiveWriter& archive) const {
   for (const Witness& w : witnesses_) {
     numbers.insert(numbers.end(), w.from.begin(), w.from.begin() + space_.size());
     numbers.insert(numbers.end(), w.to.begin(), w.to.begin() + space_.states);
-    numbers.insert(numbers.end(), {w.reward, w.periods, w.terminated ? 1.0 : 0.0, w.weight});
+    numbers.insert(numbers.end(),
+                   {w.reward, w.periods, w.terminated ? 1.0 : 0.0, w.weight, w.first ? 1.0 : 0.0});
   }
   archive.Write(numbers);
 }
 
 bool WorkingSet::Load(ArchiveReader& archive) {
   const std::vector<double> numbers = archive.ReadVector<double>();
-  const size_t stride = space_.size() + space_.states + 4;
+  const size_t stride = space_.size() + space_.states + 5;
   const auto finite = [](double x) { return std::isfinite(x); };
   if (numbers.size() % stride != 0 || !std::ranges::all_of(numbers, finite)) return false;
   for (auto next = numbers.begin(); next != numbers.end();) {
@@ -114,6 +120,7 @@ bool WorkingSet::Load(ArchiveReader& archive) {
     w.periods = *next++;
     w.terminated = *next++ != 0;
     w.weight = *next++;
+    w.first = *next++ != 0;
     if (w.periods <= 0 || w.weight < 1 || w.weight > 0x1p64) return false;
   }
   Thin(space_, capacity_, witnesses_);

@@ -10,6 +10,7 @@ namespace qbound {
 // A transition that stands for `weight` of the log's: itself and dropped ones near it.
 struct Witness : Transition {
   double weight = 1;
+  bool first = false;  // it does not continue the transition before it
 };
 
 // Reduces the witnesses to at most `count`, spread as evenly as they allow, in their old order. The

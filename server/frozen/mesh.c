@@ -20,12 +20,14 @@ void QbLocate(const struct QbMesh* mesh, const double* point, struct QbSimplex* 
     const double z = QbClamp(point[i], -1, 1);
     const int cell = QbFindCell(knots, ruler->cells, z);
     simplex->outside += QbAbs(point[i] - z);
-    fractions[i] = QbClamp((z - knots[cell]) / (knots[cell + 1] - knots[cell]), 0, 1);
-    moves[i] = (cell + 1 < ruler->vertices ? 1 : -cell) * ruler->stride;
-    corner += cell * ruler->stride;
+    const double fraction = QbClamp((z - knots[cell]) / (knots[cell + 1] - knots[cell]), 0, 1);
+    const int32_t up = (cell + 1 < ruler->vertices ? 1 : -cell) * ruler->stride;
+    fractions[i] = ruler->falling ? 1 - fraction : fraction;
+    moves[i] = ruler->falling ? -up : up;
+    corner += cell * ruler->stride + (ruler->falling ? up : 0);
   }
-  // The simplex is the walk from the cell's lowest corner along the axes in the order of falling
-  // fractions. Counting ranks sorts them without a branch.
+  // The simplex is the walk from one end of the cell's diagonal along the axes in the order of
+  // falling fractions. Counting ranks sorts them without a branch.
   double sorted[kQbMaxStates + 1];
   for (int i = 0; i < axes; ++i) {
     int rank = 0;

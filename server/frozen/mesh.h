@@ -13,6 +13,7 @@ struct QbRuler {
   int32_t cells;     // one fewer than the knots
   int32_t vertices;  // as many as the knots, or as the cells if the last knot is the first again
   int32_t stride;    // between the numbers of neighbouring vertices
+  int64_t falling;   // 1 if the diagonal that the simplices of a cell share goes down this axis
 };
 
 struct QbMesh {

@@ -56,6 +56,7 @@ struct QbNode {
 struct QbOutput {
   double lo;
   double hi;
+  double error;     // the root mean square of what it missed in the data
   int32_t factors;  // it uses none beyond the first so many
   int32_t first_term;
   int32_t end_term;

@@ -1,0 +1,71 @@
+#include "server/estimate/mesh_method.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace qbound {
+namespace {
+
+// Planning holds a copy of the working set, and samples made from it.
+size_t WorkingSetCapacity(size_t budget) {
+  return std::bit_floor(std::clamp<size_t>(budget / 10 / sizeof(Witness), 64, 8192));
+}
+
+}  // namespace
+
+MeshMethod::MeshMethod(Space space, double discount, size_t memory_budget_bytes)
+    : space_(std::move(space)),
+      discount_(discount),
+      budget_(memory_budget_bytes),
+      working_set_(space_, WorkingSetCapacity(budget_)),
+      estimate_(std::make_shared<Estimate>(space_)) {}
+
+void MeshMethod::Add(std::span<const Transition> transitions) {
+  for (const Transition& transition : transitions) {
+    working_set_.Add(transition);
+    schedule_.Observe(estimate_->frozen(), transition);
+  }
+}
+
+// In proportion to the log, so that planning costs about the same for each transition.
+double MeshMethod::WantedMoves() const {
+  return std::min(2000 + 50.0 * schedule_.transitions(), 1.25e6);
+}
+
+double MeshMethod::AffordableMoves() const {
+  return 0.6 * budget_ / (Graph::BytesPerMove(space_.states) + Planner::kBytesPerVertex / 2.0);
+}
+
+bool MeshMethod::Work() {
+  if (!planner_) {
+    if (!schedule_.due()) return false;
+    planning_ = schedule_.transitions();
+    planner_ = std::make_unique<Planner>(Planner::Order{space_, discount_, working_set_.witnesses(),
+                                                        std::min(WantedMoves(), AffordableMoves()),
+                                                        estimate_});
+  }
+  if (planner_->Work()) return true;
+  if (planner_->result()) estimate_ = planner_->result();
+  planner_.reset();
+  schedule_.Planned(planning_);
+  return schedule_.due();
+}
+
+void MeshMethod::Save(ArchiveWriter& archive) const {
+  schedule_.Save(archive);
+  working_set_.Save(archive);
+  estimate_->Save(archive);
+}
+
+bool MeshMethod::Load(ArchiveReader& archive) {
+  if (!schedule_.Load(archive) || !working_set_.Load(archive)) return false;
+  estimate_ = Estimate::Load(space_, archive);
+  return estimate_ && working_set_.witnesses().empty() == (schedule_.transitions() == 0);
+}
+
+size_t MeshMethod::memory_bytes() const {
+  return working_set_.memory_bytes() + estimate_->memory_bytes() +
+         (planner_ ? planner_->memory_bytes() : 0);
+}
+
+}  // namespace qbound

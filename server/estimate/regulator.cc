@@ -1,0 +1,198 @@
+#include "server/estimate/regulator.h"
+
+#include <Eigen/Dense>
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "server/estimate/mesh.h"
+#include "server/estimate/rehearsal.h"
+#include "server/estimate/set_point.h"
+
+namespace qbound {
+namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+// Minimises the sum of discount^t [d; u]' cost [d; u] subject to d' = d + jacobian [d; u].
+std::optional<QbRegulator> SolveLqr(const MatrixXd& jacobian, const MatrixXd& cost, double discount,
+                                    const Unit& centre) {
+  const auto n = jacobian.rows();
+  const auto m = jacobian.cols() - n;
+  const MatrixXd identity = MatrixXd::Identity(n, n);
+  const MatrixXd a = std::sqrt(discount) * (identity + jacobian.leftCols(n));
+  const MatrixXd b = std::sqrt(discount) * jacobian.rightCols(m);
+  const MatrixXd r = cost.bottomRightCorner(m, m);
+  const MatrixXd cross = cost.bottomLeftCorner(m, n);
+  // Riccati's equation by doubling: after k rounds p is the cost of 2^k periods.
+  const MatrixXd offset = r.ldlt().solve(cross);
+  MatrixXd power = a - b * offset;
+  MatrixXd g = b * r.ldlt().solve(b.transpose());
+  MatrixXd p = cost.topLeftCorner(n, n) - cross.transpose() * offset;
+  for (int k = 0; k < 14 && power.norm() > 1e-6; ++k) {
+    const MatrixXd w = (identity + g * p).inverse();
+    g += power * w * g * power.transpose();
+    p += power.transpose() * p * w * power;
+    power = power * w * power;
+  }
+  const MatrixXd gain = -(r + b.transpose() * p * b).ldlt().solve(b.transpose() * p * a + cross);
+  p /= p.trace();
+  if (!gain.allFinite() || !p.allFinite()) return std::nullopt;
+  QbRegulator regulator{.radius = DBL_MAX};
+  std::ranges::copy(centre, regulator.centre);
+  for (int j = 0; j < n; ++j) {
+    for (int i = 0; i < m; ++i) regulator.gain[i][j] = gain(i, j);
+    for (int i = 0; i < n; ++i) regulator.shape[i][j] = p(i, j);
+  }
+  return regulator;
+}
+
+// Not if a state is discrete, the data are too few for a linear model, or no state is any better
+// than another.
+bool MayHaveSetPoint(std::span<const Sample> samples, const Draft& draft) {
+  const auto on_state = [&](int input) {
+    return input >= 0 && input % draft.size() < draft.states;
+  };
+  const QbOutput& reward = draft.outputs[draft.states + kQbReward];
+  bool states_differ =
+      std::ranges::any_of(samples, &Sample::terminated) || draft.nodes[reward.root].input >= 0;
+  for (int t = reward.first_term; t < reward.end_term; ++t) {
+    for (const int f : draft.terms[t].factors) {
+      states_differ |= f > 0 && on_state(draft.factors[f - 1].input);
+    }
+  }
+  return states_differ && draft.actions() > 0 && std::ssize(samples) > 3 * draft.size() &&
+         std::ranges::none_of(std::span(draft.axes).first(draft.states), &QbAxis::step);
+}
+
+// Where episodes start on average, the best reward seen, and the best value planned.
+std::vector<Unit> GuessSetPoints(std::span<const Sample> samples, const Draft& draft) {
+  std::vector<Unit> guesses(3);
+  const auto firsts = std::ranges::count_if(samples, &Sample::first);
+  const auto running = [](const Sample& s) { return s.terminated ? -kInfinity : s.reward; };
+  const Sample& richest = *std::ranges::max_element(samples, {}, running);
+  const auto peak = std::ranges::max_element(draft.values) - draft.values.begin();
+  for (int i = 0; i < draft.states; ++i) {
+    for (const Sample& s : samples) guesses[0][i] += s.first ? s.inputs[i] / firsts : 0;
+    guesses[1][i] = richest.inputs[i];
+    guesses[2][i] = *KnotOf(draft.view().mesh, peak, i);
+  }
+  return guesses;
+}
+
+// Draws the takes that are not real towards the centre, by factors between `least` and `most`.
+std::vector<Take> Contract(std::vector<Take> takes, const Draft& draft, const Unit& centre,
+                           double least, double most) {
+  for (size_t n = 0; n < takes.size(); ++n) {
+    if (takes[n].real) continue;
+    const double factor = most * std::pow(least / most, n % 4 / 3.0);
+    for (int i = 0; i < draft.states; ++i) {
+      const auto wrap = [&](double z) { return draft.axes[i].periodic ? QbWrap(z) : z; };
+      takes[n].start[i] = wrap(centre[i] + factor * wrap(takes[n].start[i] - centre[i]));
+    }
+  }
+  return takes;
+}
+
+// The reward's own curvature is the right cost if the reward is quadratic and nothing saturates or
+// ends. For the other cases each axis's weight is then searched for.
+Task TuneGains(const Rehearsal& rehearsal, std::vector<Take> takes, Unit centre, Draft& draft) {
+  const QbPolicy policy = draft.view();
+  const MatrixXd jacobian = Linearise(policy.model, centre);
+  const Eigen::SelfAdjointEigenSolver<MatrixXd> modes(CostCurvature(policy.model, centre, 0.1));
+  MatrixXd cost = modes.eigenvectors() * modes.eigenvalues().cwiseMax(0).asDiagonal() *
+                  modes.eigenvectors().transpose();
+  const double largest = cost.diagonal().head(draft.states).maxCoeff();
+  cost.diagonal().array() += largest > 1e-9 ? 1e-5 * largest : 1;
+
+  const double margin = 5e-5 * draft.settings.outside_cost;
+  QbRegulator best{};
+  double best_return = -kInfinity;
+  double discount = 1;
+  const auto improves = [&](const MatrixXd& trial_cost, double trial_discount) {
+    const auto trial = SolveLqr(jacobian, trial_cost, trial_discount, centre);
+    if (!trial) return false;
+    draft.settings.regulator = *trial;
+    const double mean_return = rehearsal.Play(policy, takes);
+    if (mean_return <= best_return + margin) return false;
+    std::tie(best, best_return, discount) = std::tuple(*trial, mean_return, trial_discount);
+    cost = trial_cost;
+    return true;
+  };
+  improves(cost, 1);
+  improves(cost, draft.settings.discount);
+  for (const double factor : {9.0, 3.0}) {
+    for (int i = draft.size() - 1; i >= 0; --i) {
+      VectorXd scales = VectorXd::Ones(draft.size());
+      for (const double change : {factor, 1 / factor}) {
+        scales[i] = std::sqrt(change);
+        int steps = 0;
+        while (steps < 2 && improves(scales.asDiagonal() * cost * scales.asDiagonal(), discount)) {
+          ++steps;
+        }
+        if (steps > 0) break;
+      }
+      co_yield {};
+    }
+  }
+  draft.settings.regulator = best;
+}
+
+// Follows the mesh's policy from each start, and lets the regulator take over at each radius.
+Task ChooseRadius(const Rehearsal& rehearsal, std::vector<Take> takes, Draft& draft) {
+  const QbPolicy policy = draft.view();
+  double& radius = draft.settings.regulator.radius;
+  std::vector<double> radii{0};
+  while (radii.size() < 10) radii.push_back(std::pow(3.0, radii.size() - 8.0));
+  std::vector<double> returns(radii.size());
+  for (int take = 0; take < std::ssize(takes); ++take) {
+    std::vector<Rehearsal::Moment> trace;
+    radius = 0;
+    double value = rehearsal.Play(policy, Rehearsal::Start(takes[take].start), take, &trace);
+    radius = DBL_MAX;
+    auto handover = trace.end();
+    for (size_t k = 0; k < radii.size(); ++k) {
+      const auto entry = std::find_if(trace.begin(), handover, [&](const Rehearsal::Moment& m) {
+        return k > 0 && QbRegulatorDistance(&policy, m.path.at) < radii[k];
+      });
+      if (entry != handover) value = rehearsal.Play(policy, *(handover = entry), take);
+      returns[k] += takes[take].weight * value;
+    }
+    co_yield {};
+  }
+  // The regulator is the smoother of the two, so it wins a near tie.
+  const double bar = std::ranges::max(returns) - 1e-3 * draft.settings.outside_cost;
+  size_t chosen = radii.size() - 1;
+  while (chosen > 0 && !(returns[chosen] >= bar)) --chosen;
+  radius = chosen + 1 == radii.size() ? DBL_MAX : radii[chosen];
+}
+
+}  // namespace
+
+Task AddRegulator(std::span<const Sample> samples, int takes, Draft& draft) {
+  if (!MayHaveSetPoint(samples, draft)) co_return;
+  const std::optional<Unit> centre =
+      FindSetPoint(draft.view().model, GuessSetPoints(samples, draft));
+  if (!centre) co_return;
+  // Staying put is no aim if the plan knows of something far better.
+  const QbPolicy policy = draft.view();
+  QbPath rest = Rehearsal::Start(*centre).path;
+  const double planned = QbPathValue(&policy, &rest);
+  QbStep(&policy.model, 1, &rest);
+  const double staying = rest.reward / std::max(1 - draft.settings.discount, 1e-6);
+  if (staying < planned - 0.25 * draft.settings.outside_cost) co_return;
+  co_yield {};
+
+  const Rehearsal rehearsal(policy);
+  Task tuning =
+      TuneGains(rehearsal, Contract(ChooseTakes(samples, takes / 2), draft, *centre, 0.1, 0.7),
+                *centre, draft);
+  while (tuning.Resume()) co_yield {};
+  if (draft.settings.regulator.radius == 0) co_return;
+  Task choice = ChooseRadius(rehearsal,
+                             Contract(ChooseTakes(samples, takes), draft, *centre, 0.15, 1), draft);
+  while (choice.Resume()) co_yield {};
+}
+
+}  // namespace qbound

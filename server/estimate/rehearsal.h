@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "server/estimate/frame.h"
+#include "server/frozen/policy.h"
+
+namespace qbound {
+
+struct Take {
+  Unit start;
+  double weight;  // those of a set sum to 1
+  bool real;      // an episode began there
+};
+
+// Runs policies on their model, with its noise. A coarse mesh misjudges values; these returns have
+// no interpolation in them, so they can decide between policies.
+class Rehearsal {
+ public:
+  struct Moment {
+    QbPath path;
+    int period;
+  };
+
+  explicit Rehearsal(const QbPolicy& policy);
+
+  // The return from `from` on. The same `take` meets the same noise. If `trace` is not null it gets
+  // every moment at which an action was chosen.
+  double Play(const QbPolicy& policy, Moment from, int take,
+              std::vector<Moment>* trace = nullptr) const;
+
+  // The mean return.
+  double Play(const QbPolicy& policy, std::span<const Take> takes) const;
+
+  static Moment Start(const Unit& state);
+
+ private:
+  int horizon_;
+  std::vector<Unit> jolts_;
+};
+
+// So many states to rehearse from: up to half where episodes began, which count the most,
+// and the rest among those visited.
+std::vector<Take> ChooseTakes(std::span<const Sample> samples, int count);
+
+}  // namespace qbound

@@ -1,0 +1,77 @@
+#include "server/estimate/schedule.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "server/estimate/frame.h"
+
+namespace qbound {
+namespace {
+
+constexpr uint64_t kMature = 25'000;  // transitions, beyond which the mesh grows no more
+constexpr double kTolerated = 0.02;   // surprise a transition
+
+// 1 for news that may change the whole plan, and less for a mere misfit.
+double Surprise(const QbPolicy& policy, const Transition& transition) {
+  if (policy.values == nullptr) return 1;
+  const QbModel& model = policy.model;
+  const Sample sample = ToSample(policy, {transition});
+  QbPath path{.weight = 1};
+  std::copy_n(sample.inputs.begin(), model.states + model.actions, path.at);
+  QbStep(&model, 1, &path);
+  if (std::abs(path.weight - (sample.terminated ? 0 : 1)) > 0.9) return 1;
+  if (sample.terminated) return 0;
+  if (QbCoverage(&policy, transition.to.data()) < 0.05) return 1;
+
+  const QbOutput& reward = model.outputs[model.states + kQbReward];
+  if (sample.reward > reward.hi + 4 * reward.error + 0.1 * (reward.hi - reward.lo) + 1e-9) return 1;
+  const auto misfit = [](const QbOutput& output, double miss) {
+    return std::abs(miss) > 5 * output.error + 0.005 * (output.hi - output.lo) + 1e-9;
+  };
+  bool missed = path.weight == 1 && misfit(reward, path.reward - sample.reward);
+  for (int i = 0; i < model.states; ++i) {
+    const double miss = path.at[i] - sample.inputs[i] - sample.change[i];
+    missed |= misfit(model.outputs[i], model.axes[i].periodic ? QbWrap(miss) : miss);
+  }
+  return missed ? 0.25 : 0;
+}
+
+}  // namespace
+
+void Schedule::Observe(const QbPolicy& policy, const Transition& transition) {
+  const bool mature = ++seen_ > kMature;
+  if (surprised_at_ > 0 || (mature && seen_ % 7 != 0)) return;
+  surprise_ = std::max(surprise_ + Surprise(policy, transition) - kTolerated, 0.0);
+  if (surprise_ > (mature ? 4 : 0.9)) surprised_at_ = seen_;
+}
+
+bool Schedule::due() const {
+  const uint64_t fresh = seen_ - planned_;
+  const uint64_t routine = planned_ < kMature ? planned_ / 4 : 3 * planned_;
+  return fresh > 0 && fresh >= (surprised_at_ > 0 ? std::min(patience_, routine) : routine);
+}
+
+void Schedule::Planned(uint64_t transitions) {
+  // Some data surprise every plan, and each time that happens at once the next must wait longer.
+  const bool futile = surprised_at_ > 0 && surprised_at_ <= planned_ + patience_;
+  const uint64_t usual = std::min(transitions, kMature) / 10;
+  patience_ =
+      futile && transitions > kMature ? std::min(4 * patience_ + usual, 3 * transitions) : usual;
+  planned_ = transitions;
+  if (surprised_at_ <= transitions) surprise_ = surprised_at_ = 0;
+}
+
+void Schedule::Save(ArchiveWriter& archive) const {
+  for (const uint64_t count : {seen_, planned_, surprised_at_, patience_}) archive.Write(count);
+  archive.Write(surprise_);
+}
+
+bool Schedule::Load(ArchiveReader& archive) {
+  for (uint64_t* count : {&seen_, &planned_, &surprised_at_, &patience_}) {
+    *count = archive.Read<uint64_t>();
+  }
+  surprise_ = archive.Read<double>();
+  return archive.ok() && planned_ <= seen_ && std::isfinite(surprise_);
+}
+
+}  // namespace qbound

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "server/estimate/working_set.h"
+#include "server/frozen/policy.h"
+#include "server/space/archive.h"
+
+namespace qbound {
+
+// Says when to plan again: once the log has grown by a share of its length, and sooner if the plan
+// did not expect the new transitions. All plans together thus cost a small multiple of the last.
+class Schedule {
+ public:
+  // `policy` is the present one, which has no values if there is none.
+  void Observe(const QbPolicy& policy, const Transition& transition);
+
+  bool due() const;
+
+  // Records a plan that was made from the first `transitions`.
+  void Planned(uint64_t transitions);
+
+  uint64_t transitions() const { return seen_; }
+
+  void Save(ArchiveWriter& archive) const;
+  bool Load(ArchiveReader& archive);
+
+ private:
+  uint64_t seen_ = 0;
+  uint64_t planned_ = 0;
+  double surprise_ = 0;        // a cumulative sum that leaks
+  uint64_t surprised_at_ = 0;  // when that first passed its limit since the plan, or 0
+  uint64_t patience_ = 0;      // transitions that must follow a plan before a surprise counts
+};
+
+}  // namespace qbound

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "server/estimate/task.h"
+#include "server/frozen/policy.h"
+
+namespace qbound {
+
+// The transitions from one state and action to one successor, summed.
+struct Tally {
+  static constexpr uint64_t kEnded = ~uint64_t{0};
+
+  uint64_t from;  // the key of the state and action, as in QbEntry
+  uint64_t to;    // that of the next state alone, or kEnded
+  double count;
+  double reward;    // the mean
+  double discount;  // the mean of discount^periods
+};
+
+// The finite decision process whose chances are the observed frequencies.
+class Table {
+ public:
+  struct Objective {
+    double max_discount = 1;
+    double bonus = 0;  // for an action that was tried once; it falls as 1 / sqrt(tries)
+    // Of an action that was never tried. Infinitely bad keeps to the tried ones.
+    double untried_value;
+    double unvisited_value;  // of a state from which nothing was tried
+    double tolerance;        // of the largest change in a sweep
+  };
+
+  // `actions` is the number of actions that a state has.
+  Table(std::vector<Tally> tallies, uint64_t actions);
+
+  // Gauss-Seidel value iteration. `entries` gives first guesses and gets the action values, with
+  // rewards divided by `reward_scale`.
+  Task Solve(Objective objective, double reward_scale, std::vector<QbEntry>& entries,
+             bool& converged) const;
+
+ private:
+  struct State {
+    uint64_t key;
+    size_t first;  // of its tallies
+    size_t end;
+  };
+
+  // The value of a state. If `entries` is not null it gets those of the state's actions.
+  double Backup(const State& state, const Objective& objective, double reward_scale,
+                std::span<const double> values, std::vector<QbEntry>* entries) const;
+
+  // The index of a state, or the number of states if nothing was tried from it.
+  size_t Find(uint64_t key) const;
+
+  std::vector<Tally> tallies_;  // in the order of their keys
+  uint64_t actions_;
+  std::vector<State> states_;
+  std::vector<uint32_t> successors_;  // for each tally
+};
+
+}  // namespace qbound

@@ -1,0 +1,154 @@
+#include "server/estimate/table_method.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "server/estimate/draft.h"
+#include "server/estimate/frame.h"
+
+namespace qbound {
+namespace {
+
+constexpr size_t kBytesPerTally = 224;  // with its index, its copy in a solve, and its entries
+constexpr size_t kSmallTable = 4096;    // tallies; up to here every transition is solved for
+
+std::vector<QbEntry> EntriesOf(const QbPolicy& policy, double reward_scale) {
+  std::vector<QbEntry> entries(policy.entries, policy.entries + policy.entry_count);
+  for (QbEntry& entry : entries) entry.value *= policy.settings->reward_scale / reward_scale;
+  return entries;
+}
+
+}  // namespace
+
+bool TableMethod::Suits(const Space& space) {
+  double points = 1;
+  for (const Axis& axis : space.axes) points *= axis.discrete() ? axis.values.size() : kInfinity;
+  return points < 0x1p62;
+}
+
+TableMethod::TableMethod(Space space, double discount, size_t memory_budget_bytes)
+    : space_(std::move(space)),
+      discount_(discount),
+      capacity_(std::clamp<size_t>(memory_budget_bytes / kBytesPerTally, 64, 1 << 19)),
+      estimate_(std::make_shared<Estimate>(space_)) {}
+
+uint64_t TableMethod::Key(const Point& point, int begin, int end) const {
+  uint64_t key = 0;
+  for (int i = begin; i < end; ++i) {
+    const Axis& axis = space_.axes[i];
+    key = key * axis.values.size() + static_cast<uint64_t>(axis.range.Clamp(point[i]));
+  }
+  return key;
+}
+
+void TableMethod::Add(std::span<const Transition> transitions) {
+  added_ += transitions.size();
+  for (const Transition& t : transitions) {
+    const std::pair key(Key(t.from, 0, space_.size()),
+                        t.terminated ? Tally::kEnded : Key(t.to, 0, space_.states));
+    auto found = index_.find(key);
+    if (found == index_.end()) {
+      if (at_budget()) continue;
+      found = index_.emplace(key, tallies_.size()).first;
+      tallies_.push_back({key.first, key.second});
+    }
+    Tally& tally = tallies_[found->second];
+    const double share = 1 / ++tally.count;
+    tally.reward = std::lerp(tally.reward, t.reward, share);
+    tally.discount =
+        std::lerp(tally.discount, t.terminated ? 0 : std::pow(discount_, t.periods), share);
+  }
+}
+
+// A solve costs as much as the table is large, so a large one waits for a share of new data.
+bool TableMethod::Due() const {
+  return added_ - solved_ > (tallies_.size() <= kSmallTable ? 0 : solved_ / 2);
+}
+
+Task TableMethod::Solve() {
+  const uint64_t transitions = added_;
+  Draft draft{.states = space_.states};
+  uint64_t actions = 1;
+  for (int i = 0; i < space_.size(); ++i) {
+    draft.axes.push_back(UnitAxis(space_.axes[i], space_.axes[i].range));
+    if (i < space_.states) continue;
+    actions *= space_.axes[i].values.size();
+    draft.settings.levels[i - space_.states] = static_cast<int32_t>(
+        std::min<size_t>(space_.axes[i].values.size(), space_.actions() < 3 ? 64 : 16));
+  }
+  const auto [least, most] = std::ranges::minmax(tallies_, {}, &Tally::reward);
+  const double largest = Interval{least.reward, most.reward}.magnitude();
+  const double scale = draft.settings.reward_scale = largest > 0 ? largest : 1;
+  const double horizon = 1 / (1 - std::min(discount_, kSafeDiscount));
+  const double worst = std::min(least.reward / scale, 0.0) * horizon;
+  const Table table(tallies_, actions);
+  Draft explorer = draft;
+  co_yield {};
+
+  Table::Objective objective{
+      .untried_value = -kInfinity, .unvisited_value = worst, .tolerance = 1e-10};
+  bool converged = false;
+  draft.entries = EntriesOf(estimate_->frozen(), scale);
+  for (Task t = table.Solve(objective, scale, draft.entries, converged); t.Resume();) co_yield {};
+  const bool diverged = !converged && discount_ > kSafeDiscount;
+  if (diverged) {
+    objective.max_discount = kSafeDiscount;
+    draft.entries.clear();
+    for (Task t = table.Solve(objective, scale, draft.entries, converged); t.Resume();) co_yield {};
+  }
+  draft.settings.unknown_value =
+      std::min(worst, std::ranges::min(draft.entries, {}, &QbEntry::value).value) - 1e-6;
+
+  // Optimism (R-max): whatever was not tried is better than anything that was.
+  const double hope = explorer.settings.unknown_value = 2 * horizon;
+  objective = {kSafeDiscount, 0.25 / horizon, hope, hope, 1e-3};
+  explorer.entries = EntriesOf(estimate_->explorer(), scale);
+  for (Task t = table.Solve(objective, scale, explorer.entries, converged); t.Resume();)
+    co_yield {};
+
+  estimate_ = Estimate::Open(space_, draft.Pack(), explorer.Pack(), diverged ? kDivergence : "");
+  solved_ = transitions;
+}
+
+bool TableMethod::Work() {
+  if (!task_ && Due()) task_.emplace(Solve());
+  if (task_ && !task_->Resume()) task_.reset();
+  return task_ || Due();
+}
+
+void TableMethod::Save(ArchiveWriter& archive) const {
+  std::vector<uint64_t> keys;
+  std::vector<double> numbers;
+  for (const Tally& tally : tallies_) {
+    keys.insert(keys.end(), {tally.from, tally.to});
+    numbers.insert(numbers.end(), {tally.count, tally.reward, tally.discount});
+  }
+  archive.Write(added_);
+  archive.Write(solved_);
+  archive.Write(keys);
+  archive.Write(numbers);
+  estimate_->Save(archive);
+}
+
+bool TableMethod::Load(ArchiveReader& archive) {
+  added_ = archive.Read<uint64_t>();
+  solved_ = archive.Read<uint64_t>();
+  const std::vector<uint64_t> keys = archive.ReadVector<uint64_t>();
+  const std::vector<double> numbers = archive.ReadVector<double>();
+  for (size_t n = 0; 2 * n + 2 <= keys.size() && 3 * n + 3 <= numbers.size(); ++n) {
+    const Tally tally{keys[2 * n], keys[2 * n + 1], numbers[3 * n], numbers[3 * n + 1],
+                      numbers[3 * n + 2]};
+    if (!Interval{1, 0x1p64}.Contains(tally.count) || !std::isfinite(tally.reward) ||
+        !Interval{0, 1}.Contains(tally.discount)) {
+      return false;
+    }
+    index_.emplace(std::pair(tally.from, tally.to), n);
+    tallies_.push_back(tally);
+  }
+  estimate_ = Estimate::Load(space_, archive);
+  return estimate_ && solved_ <= added_ && tallies_.empty() == (added_ == 0);
+}
+
+size_t TableMethod::memory_bytes() const { return tallies_.size() * kBytesPerTally; }
+
+}  // namespace qbound
