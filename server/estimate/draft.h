@@ -10,7 +10,7 @@ namespace qbound {
 // The arrays of a frozen policy while it is being made. server/frozen says what each one means.
 struct Draft {
   int states = 0;
-  QbSettings settings{.discount = 1, .reward_scale = 1, .levels = {1, 1, 1}, .hold = 1};
+  QbSettings settings{.discount = 1, .reward_scale = 1, .levels = {1, 1, 1}, .depth = 1};
   std::vector<QbAxis> axes;
   std::vector<QbOutput> outputs;
   std::vector<QbFactor> factors;

@@ -149,7 +149,10 @@ Sample ToSample(const QbPolicy& frame, const Witness& witness) {
   const QbModel& model = frame.model;
   const int axes = model.states + model.actions;
   const double periods = std::clamp(witness.periods, 1e-6, 1e6);
-  Sample sample{.weight = witness.weight, .terminated = witness.terminated, .first = witness.first};
+  Sample sample{.weight = witness.weight,
+                .periods = periods,
+                .terminated = witness.terminated,
+                .first = witness.first};
   // A final reward comes once, however long the step.
   sample.reward = QbClamp(witness.reward / frame.settings->reward_scale, -1e6, 1e6) /
                   (witness.terminated ? 1 : periods);

@@ -17,6 +17,7 @@ struct Sample {
   std::array<double, kQbMaxStates> change{};  // of the state
   double reward = 0;
   double weight = 1;
+  double periods = 1;  // that it really lasted
   bool terminated = false;
   bool first = false;
   bool clipped = false;  // the next state lies on an edge that clips

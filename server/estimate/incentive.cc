@@ -27,7 +27,57 @@ double CostOfActing(std::span<const Sample> samples, const Draft& draft) {
   return ranges[ranges.size() / 2];
 }
 
+// Visits to the cells of a coarse grid on each pair of axes. A goal usually concerns few axes, and
+// these grids can be swept long before the whole space can.
+class PairVisits {
+ public:
+  PairVisits(std::span<const Sample> samples, int states)
+      : states_(states), novelty_(states * states * kBins * kBins) {
+    for (const Sample& sample : samples) {
+      ForCells(sample.inputs.data(), [&](int cell) { novelty_[cell] += sample.weight; });
+    }
+    for (double& visits : novelty_) visits = 1 / std::sqrt(1 + visits);
+  }
+
+  // From 0 to 1.
+  double Novelty(const double* state) const {
+    double sum = 0;
+    ForCells(state, [&](int cell) { sum += novelty_[cell]; });
+    return 2 * sum / std::max(states_ * (states_ - 1), 1);
+  }
+
+ private:
+  static constexpr int kBins = 7;
+
+  template <typename Visit>
+  void ForCells(const double* state, Visit visit) const {
+    std::array<int, kQbMaxStates> bins{};
+    for (int i = 0; i < states_; ++i) {
+      bins[i] = static_cast<int>(QbClamp((state[i] + 1) / 2 * kBins, 0, kBins - 1));
+      for (int j = 0; j < i; ++j) visit(((i * states_ + j) * kBins + bins[i]) * kBins + bins[j]);
+    }
+  }
+
+  int states_;
+  std::vector<double> novelty_;
+};
+
 }  // namespace
+
+bool Aimless(const QbModel& model) {
+  for (const int index : {kQbReward, kQbEnding}) {
+    const QbOutput& output = model.outputs[model.states + index];
+    const QbNode& root = model.nodes[output.root];
+    if (root.input >= 0 || root.value != 0) return false;
+    for (int t = output.first_term; t < output.end_term; ++t) {
+      for (const int f : model.terms[t].factors) {
+        if (f > 0 && model.factors[f - 1].input % (model.states + model.actions) < model.states)
+          return false;
+      }
+    }
+  }
+  return true;
+}
 
 double RewardSpread(std::span<const Sample> samples, const Draft& draft) {
   std::vector<double> rewards;
@@ -45,7 +95,8 @@ double RewardSpread(std::span<const Sample> samples, const Draft& draft) {
 }
 
 std::vector<float> ExplorationBonus(const Space& space, const Draft& draft,
-                                    std::span<const float> density, double spread) {
+                                    std::span<const Sample> samples, std::span<const float> density,
+                                    double spread) {
   // A logarithm still rises well away from the data, and so draws the explorer outwards.
   const auto familiarity = [](float nearby) { return std::log1p(1e3F * nearby); };
   const double most = std::max(familiarity(std::ranges::max(density)), 1.0F);
@@ -54,15 +105,22 @@ std::vector<float> ExplorationBonus(const Space& space, const Draft& draft,
   for (int i = 0; i < draft.states; ++i) {
     const Axis& axis = space.axes[i];
     inside[i] = axis.kind == Axis::Kind::kContinuous
-                    ? Interval{QbToUnit(&draft.axes[i], axis.range.lo) + 1e-6,
-                               QbToUnit(&draft.axes[i], axis.range.hi) - 1e-6}
+                    ? Interval{QbToUnit(&draft.axes[i], axis.range.lo) + -1e-6,
+                               QbToUnit(&draft.axes[i], axis.range.hi) - -1e-6}
                     : kEverything;
   }
+  const PairVisits pairs(samples, draft.states);
+  const double pair_share = draft.states > 2 ? 0.7 : 0;
   std::vector<float> bonus(density.size());
   for (int vertex = 0; vertex < std::ssize(density); ++vertex) {
+    Unit state;
     bool wanted = true;
-    for (int i = 0; i < draft.states; ++i) wanted &= inside[i].Contains(*KnotOf(mesh, vertex, i));
-    if (wanted) bonus[vertex] = spread * (1 - familiarity(density[vertex]) / most);
+    for (int i = 0; i < draft.states; ++i) {
+      wanted &= inside[i].Contains(state[i] = *KnotOf(mesh, vertex, i));
+    }
+    if (!wanted) continue;
+    const double novelty = 1 - familiarity(density[vertex]) / most;
+    bonus[vertex] = spread * std::lerp(novelty, pairs.Novelty(state.data()), pair_share);
   }
   return bonus;
 }

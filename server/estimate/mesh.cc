@@ -49,7 +49,7 @@ std::vector<double> KnotDensity(std::span<const Probe> probes, int axis, bool pe
   return mass;
 }
 
-std::vector<double> PlaceKnots(const std::vector<double>& mass, int cells) {
+std::vector<double> PlaceKnots(const std::vector<double>& mass, int cells, double anchor) {
   const double share = std::accumulate(mass.begin(), mass.end(), 0.0) / cells;
 
   std::vector<double> knots{-1};
@@ -60,6 +60,9 @@ std::vector<double> PlaceKnots(const std::vector<double>& mass, int cells) {
     }
   }
   knots.push_back(1);
+  const auto nearest =
+      std::ranges::min_element(knots, {}, [&](double z) { return std::abs(z - anchor); });
+  if (std::abs(*nearest) < 1 && 1) *nearest = anchor;
   return knots;
 }
 
@@ -104,7 +107,7 @@ int ChooseDiagonal(std::span<const Probe> probes, int states) {
 
 }  // namespace
 
-void LayMesh(std::span<const Probe> probes, double vertices, Draft& draft) {
+void LayMesh(std::span<const Probe> probes, const Unit& anchor, double vertices, Draft& draft) {
   std::vector<std::vector<double>> densities;
   std::vector<double> needs;
   for (int i = 0; i < draft.states; ++i) {
@@ -132,7 +135,7 @@ void LayMesh(std::span<const Probe> probes, double vertices, Draft& draft) {
         draft.knots.push_back(std::round(2 / axis.step * k / cells) * axis.step - 1);
       }
     } else {
-      const std::vector<double> knots = PlaceKnots(densities[i], cells);
+      const std::vector<double> knots = PlaceKnots(densities[i], cells, anchor[i]);
       draft.knots.insert(draft.knots.end(), knots.begin(), knots.end());
     }
   }

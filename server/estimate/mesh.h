@@ -15,8 +15,9 @@ struct Probe {
   std::array<double, kQbMaxStates> bend;  // |d^2 V / dz^2| along each axis, or all 1 if unknown
 };
 
-// Gives a draft a mesh of about `vertices` vertices that interpolates well at the probes.
-void LayMesh(std::span<const Probe> probes, double vertices, Draft& draft);
+// Gives a draft a mesh of about `vertices` vertices that interpolates well at the probes, and has
+// one at `anchor`.
+void LayMesh(std::span<const Probe> probes, const Unit& anchor, double vertices, Draft& draft);
 
 // About how many samples lie near each vertex.
 std::vector<float> SampleDensity(std::span<const Sample> samples, const QbMesh& mesh);

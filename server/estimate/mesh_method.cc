@@ -47,7 +47,7 @@ bool MeshMethod::Work() {
   if (planner_->Work()) return true;
   if (planner_->result()) estimate_ = planner_->result();
   planner_.reset();
-  schedule_.Planned(planning_);
+  schedule_.Planned(planning_, estimate_->frozen());
   return schedule_.due();
 }
 

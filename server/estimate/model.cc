@@ -71,7 +71,9 @@ double SquaredTargets(std::span<const Row> rows) {
 std::vector<QbNode> CorrectLocally(std::span<const Row> residuals, int inputs) {
   const auto grow = [&](std::span<const Row> rows) {
     const double variance = SquaredTargets(rows) / std::max<double>(rows.size(), 1);
-    return GrowTree(rows, {std::vector<double>(inputs, 1), 2, 3 * variance});
+    return GrowTree(
+        rows,
+        {.preference = std::vector<double>(inputs, 1), .min_leaf = 2, .leaf_cost = 3 * variance});
   };
   std::array<std::vector<Row>, 2> parts;
   for (size_t n = 0; n < residuals.size(); ++n) {
@@ -97,19 +99,51 @@ struct Regression {
   }
 };
 
+std::vector<Row> Residuals(std::vector<Row> rows, const Regression& regression) {
+  for (Row& row : rows) row.target -= regression.At(row.inputs);
+  return rows;
+}
+
+// The size that the given share of the targets stay within.
+double Quantile(std::vector<Row> rows, double share) {
+  const auto nth = rows.begin() + static_cast<ptrdiff_t>(share * rows.size());
+  std::ranges::nth_element(rows, nth, {}, [](const Row& row) { return std::abs(row.target); });
+  return std::abs(nth->target);
+}
+
 Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& regression) {
   if (rows.empty()) co_return;
   const auto [least, most] = std::ranges::minmax(rows, {}, &Row::target);
   regression.seen = {least.target, most.target};
   const double n = rows.size();
+  const double negligible = 1e-3 * regression.seen.width() + 1e-12;
   const int max_terms = 1 + static_cast<int>(std::min(n / 2, 8 + 1.2 * std::sqrt(n)));
-  Task fit = FitFormula(rows, Dictionary(draft, rows, inputs), max_terms, regression.formula);
-  while (fit.Resume()) co_yield {};
-  for (Row& row : rows) row.target -= regression.formula.At(row.inputs);
-  regression.exact = std::sqrt(SquaredTargets(rows) / n) <= 1e-3 * regression.seen.width() + 1e-12;
-  if (!regression.exact) regression.tree = CorrectLocally(rows, inputs);
-  for (Row& row : rows) row.target -= QbTreeAt(regression.tree.data(), 0, row.inputs);
-  regression.error = std::sqrt(SquaredTargets(rows) / n);
+  const std::vector<Candidate> dictionary = Dictionary(draft, rows, inputs);
+  for (Task t = FitFormula(rows, dictionary, max_terms, regression.formula); t.Resume();)
+    co_yield {};
+  std::vector<Row> residuals = Residuals(rows, regression);
+  regression.exact = std::sqrt(SquaredTargets(residuals) / n) <= negligible;
+
+  // A few wild rows (impacts, glitches) would spoil the formula for all, so the tree gets those.
+  const double tame = Quantile(residuals, 0.97);
+  if (!regression.exact && SquaredTargets(residuals) > 0.6 * n * tame * tame) {
+    std::vector<Row> kept;
+    for (size_t r = 0; r < rows.size(); ++r) {
+      if (std::abs(residuals[r].target) <= tame) kept.push_back(rows[r]);
+    }
+    for (Task t = FitFormula(kept, dictionary, max_terms, regression.formula); t.Resume();)
+      co_yield {};
+    residuals = Residuals(rows, regression);
+  }
+  co_yield {};
+  if (!regression.exact) {
+    // Where nearly every reward is predicted exactly there is no noise, and one exception is news.
+    const bool trusted = inputs > draft.size() && Quantile(residuals, 0.8) <= negligible;
+    regression.tree = trusted ? GrowTree(residuals, {.preference = std::vector<double>(inputs, 1),
+                                                     .leaf_cost = 100 * negligible * negligible})
+                              : CorrectLocally(residuals, inputs);
+  }
+  regression.error = std::sqrt(SquaredTargets(Residuals(rows, regression)) / n);
   co_yield {};
 }
 
@@ -168,7 +202,9 @@ Task FitEnding(const Draft& draft, std::span<const Sample> samples, Regression& 
   std::vector<Row> rows;
   for (const Sample& s : samples) rows.push_back({s.inputs.data(), s.terminated ? 1. : 0.});
   // It is nearly always where a step leads that ends an episode.
-  TreeOptions options{.preference = std::vector<double>(draft.size(), 0.3), .leaf_cost = 0.2};
+  TreeOptions options{.preference = std::vector<double>(draft.size(), 0.3),
+                      .enclose_from = draft.size(),
+                      .leaf_cost = 0.05};
   options.preference.resize(draft.size() + draft.states, 1);
   ending.tree = GrowTree(rows, options);
   if (ending.tree.size() <= 3) co_return;
@@ -185,15 +221,26 @@ Task FitEnding(const Draft& draft, std::span<const Sample> samples, Regression& 
   Boundary boundary;
   for (Task task = FitBoundary(rows, dictionary, boundary); task.Resume();) co_yield {};
   if (!(boundary.cost < tree_cost)) co_return;
+  const auto endings = std::ranges::count(rows, 1, &Row::target);
+  const auto foreseen = std::ranges::count_if(rows, [&](const Row& row) {
+    return row.target == 1 && boundary.log_odds.At(row.inputs) > 0;
+  });
+  if (3 * foreseen < 2 * endings) {
+    if (endings < 12) co_return;  // a goal that was seen a few times must not be put down to luck
+    double weight = 0;
+    for (size_t n = 0; n < rows.size(); ++n) weight += rows[n].weight = samples[n].weight;
+    ending.tree = GrowTree(
+        rows,
+        {.preference = options.preference, .min_leaf = 10, .leaf_cost = 3 * weight / rows.size()});
+    co_return;
+  }
   // Clamped to [0, 1], 1/2 + x/5 stands in for the logistic function.
   ending.formula = std::move(boundary.log_odds);
   for (QbTerm& term : ending.formula.terms) term.weight /= 5;
   ending.tree = {{.value = 0.5, .input = -1}};
 }
 
-}  // namespace
-
-Task FitModel(std::span<const Sample> samples, Draft& draft) {
+Task FitOutputs(std::span<const Sample> samples, Draft& draft) {
   const int inputs = draft.size() + draft.states;
   for (int i = 0; i < draft.states; ++i) {
     Regression motion;
@@ -226,6 +273,34 @@ Task FitModel(std::span<const Sample> samples, Draft& draft) {
   Regression final_reward;
   for (Task task = Regress(draft, rows, inputs, final_reward); task.Resume();) co_yield {};
   AppendOutput(final_reward, final_reward.seen, draft);
+}
+
+// A step's rate of change is that at its middle, to second order. So a step of p periods stands for
+// the step of one period with the same middle, which starts (p - 1) / 2 periods later.
+void Retime(const QbModel& model, Sample& sample) {
+  QbPath path{.weight = 1};
+  std::copy_n(sample.inputs.begin(), model.states + model.actions, path.at);
+  QbStep(&model, 1, &path);  // the measured rate would carry its noise into the inputs
+  for (int i = 0; i < model.states; ++i) {
+    if (model.axes[i].step > 0) continue;
+    const auto wrap = [&](double z) {
+      return model.axes[i].periodic ? QbWrap(z) : QbClamp(z, -3, 3);
+    };
+    double& z = sample.inputs[i];
+    z = wrap(z + wrap(path.at[i] - z) * (sample.periods - 1) / 2);
+  }
+}
+
+}  // namespace
+
+Task FitModel(std::vector<Sample> samples, Draft& draft) {
+  const auto off_beat = [](const Sample& s) { return std::abs(s.periods - 1) > 0.2; };
+  if (10 * std::ranges::count_if(samples, off_beat) > std::ssize(samples)) {
+    Draft rough = draft;
+    for (Task task = FitOutputs(samples, rough); task.Resume();) co_yield {};
+    for (Sample& sample : samples) Retime(rough.view().model, sample);
+  }
+  for (Task task = FitOutputs(samples, draft); task.Resume();) co_yield {};
 }
 
 }  // namespace qbound

@@ -10,6 +10,6 @@ namespace qbound {
 
 // Fits the model of a draft that has its frame: the change of state, the reward, the chance that a
 // step ends the episode, and what that adds to its reward.
-Task FitModel(std::span<const Sample> samples, Draft& draft);
+Task FitModel(std::vector<Sample> samples, Draft& draft);
 
 }  // namespace qbound

@@ -14,27 +14,51 @@ namespace qbound {
 namespace {
 
 // Where waiting is free, an undiscounted plan has no reason ever to set out.
-constexpr double kImpatientDiscount = 0.9999;
+constexpr double kImpatientDiscount = 0.99999;
 // An undiscounted value beyond so many of the largest reward is taken for an infinite one.
 constexpr double kEndless = 5000;
 
 // The levels of each action axis that the plan considers: a few dozen combinations at most.
-void ChooseLevels(Draft& draft) {
+void ChooseLevels(double moves, Draft& draft) {
+  const int afforded = static_cast<int>(std::pow(moves, 1.0 / draft.size()) / 8) | 1;
+  const int continuous =
+      draft.actions() == 1 ? std::clamp(afforded, 5, 13) : std::clamp(afforded, 3, 7);
   int size = 1;
   for (int a = 0; a < draft.actions(); ++a) {
     const double step = draft.axes[draft.states + a].step;
-    const int continuous = draft.actions() == 1 ? 5 : 3;
+
     size *= draft.settings.levels[a] =
         step > 0 ? static_cast<int>(std::min(std::round(2 / step) + 1, 64.0)) : continuous;
   }
   while (size > 64) {
-    int32_t& most = *std::ranges::max_element(draft.settings.levels);
+    int64_t& most = *std::ranges::max_element(draft.settings.levels);
     size = size / most * (most - 1);
     --most;
   }
 }
 
+// With three or more states even the finest mesh misses detail, which a few periods of search at
+// query time make up for. That is affordable for a few discrete actions, and is put off until the
+// mesh has stopped being the cheaper remedy.
+int ChooseDepth(double moves, const Draft& draft) {
+  const QbPolicy policy = draft.view();
+  const bool few = QbGridSize(&policy) <= 4 &&
+                   std::ranges::all_of(std::span(draft.axes).subspan(draft.states), &QbAxis::step);
+  return few && draft.states >= 3 && moves >= 4e5 ? 3 : 1;
+}
+
 }  // namespace
+
+// The previous set-point, or else the origin, where costs usually have their kinks.
+Unit Planner::Anchor() const {
+  const QbPolicy& previous = order_.previous->frozen();
+  if (previous.values != nullptr && previous.settings->regulator.radius > 0) {
+    return Reframe(previous.model, previous.settings->regulator.centre, draft_.view().model);
+  }
+  Unit origin{};
+  for (int i = 0; i < draft_.states; ++i) origin[i] = QbToUnit(&draft_.axes[i], 0);
+  return origin;
+}
 
 Task Planner::Guess(const QbPolicy& previous, std::vector<float>& values) const {
   const QbModel model = draft_.view().model;
@@ -75,10 +99,10 @@ Task Planner::SolveValues() {
 }
 
 Task Planner::SolveExplorer(const std::vector<float>& density, Draft& explorer) {
-  const std::vector<float> bonus = ExplorationBonus(order_.space, draft_, density, 1 * spread_);
+  const std::vector<float> bonus =
+      ExplorationBonus(order_.space, draft_, samples_, density, 1 * spread_);
   explorer.settings.discount = std::min(order_.discount, kSafeDiscount);
   explorer.settings.outside_cost *= 0;
-  explorer.settings.hold = 1;
   const Graph::Objective objective{explorer.settings.discount, explorer.settings.outside_cost,
                                    bonus, 0.05, int(48)};
   for (Task task = Guess(order_.previous->explorer(), explorer.values); task.Resume();) co_yield {};
@@ -91,17 +115,19 @@ Task Planner::Run() {
   samples_ = ToSamples(draft_.view(), order_.witnesses);
   co_yield {};
   Thin(order_.space, 400 + order_.witnesses.size() / 3, order_.witnesses);
-  const std::vector<Sample> chosen = ToSamples(draft_.view(), order_.witnesses);
-  for (Task task = FitModel(chosen, draft_); task.Resume();) co_yield {};
+  Task fit = FitModel(ToSamples(draft_.view(), order_.witnesses), draft_);
+  while (fit.Resume()) co_yield {};
 
   const bool free = draft_.outputs[draft_.states + kQbReward].hi >= 0;
   draft_.settings.discount = free && order_.discount == 1 ? kImpatientDiscount : order_.discount;
-  ChooseLevels(draft_);
+  ChooseLevels(order_.moves, draft_);
   spread_ = RewardSpread(samples_, draft_);
   draft_.settings.outside_cost = .2 * spread_ / (1 - std::min(order_.discount, kSafeDiscount));
   const QbPolicy unmeshed = draft_.view();
-  LayMesh(ChooseProbes(samples_, draft_, order_.previous->frozen()),
-          order_.moves / QbGridSize(&unmeshed), draft_);
+  const double moves =
+      Aimless(unmeshed.model) ? std::min(order_.moves, 8000 + order_.moves / 8) : order_.moves;
+  LayMesh(ChooseProbes(samples_, draft_, order_.previous->frozen()), Anchor(),
+          moves / QbGridSize(&unmeshed), draft_);
   const std::vector<float> density = SampleDensity(samples_, draft_.view().mesh);
   for (const float nearby : density) draft_.coverage.push_back(1 - std::exp(-2 * nearby));
   co_yield {};
@@ -109,11 +135,11 @@ Task Planner::Run() {
 
   Draft explorer = draft_;
   for (Task task = SolveValues(); task.Resume();) co_yield {};
-  draft_.settings.hold = 1;
 
-  const int takes = static_cast<int>(std::clamp(order_.moves / 1000, 16.0, 64.0));
+  const int takes = static_cast<int>(std::clamp(order_.moves / 4000, 12.0, 48.0));
   for (Task task = AddRegulator(samples_, takes, draft_); task.Resume();) co_yield {};
   for (Task task = SolveExplorer(density, explorer); task.Resume();) co_yield {};
+  draft_.settings.depth = ChooseDepth(moves, draft_);
   result_ = Estimate::Open(order_.space, draft_.Pack(), explorer.Pack(), problem_);
 }
 

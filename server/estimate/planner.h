@@ -41,6 +41,7 @@ class Planner {
   Task Run();
   Task SolveValues();
   Task SolveExplorer(const std::vector<float>& density, Draft& explorer);
+  Unit Anchor() const;
   Task Guess(const QbPolicy& previous, std::vector<float>& values) const;
 
   Order order_;

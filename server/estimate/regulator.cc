@@ -5,6 +5,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "server/estimate/incentive.h"
 #include "server/estimate/mesh.h"
 #include "server/estimate/rehearsal.h"
 #include "server/estimate/set_point.h"
@@ -51,18 +52,8 @@ std::optional<QbRegulator> SolveLqr(const MatrixXd& jacobian, const MatrixXd& co
 // Not if a state is discrete, the data are too few for a linear model, or no state is any better
 // than another.
 bool MayHaveSetPoint(std::span<const Sample> samples, const Draft& draft) {
-  const auto on_state = [&](int input) {
-    return input >= 0 && input % draft.size() < draft.states;
-  };
-  const QbOutput& reward = draft.outputs[draft.states + kQbReward];
-  bool states_differ =
-      std::ranges::any_of(samples, &Sample::terminated) || draft.nodes[reward.root].input >= 0;
-  for (int t = reward.first_term; t < reward.end_term; ++t) {
-    for (const int f : draft.terms[t].factors) {
-      states_differ |= f > 0 && on_state(draft.factors[f - 1].input);
-    }
-  }
-  return states_differ && draft.actions() > 0 && std::ssize(samples) > 3 * draft.size() &&
+  return !Aimless(draft.view().model) && draft.actions() > 0 &&
+         std::ssize(samples) > 3 * draft.size() &&
          std::ranges::none_of(std::span(draft.axes).first(draft.states), &QbAxis::step);
 }
 
@@ -81,23 +72,9 @@ std::vector<Unit> GuessSetPoints(std::span<const Sample> samples, const Draft& d
   return guesses;
 }
 
-// Draws the takes that are not real towards the centre, by factors between `least` and `most`.
-std::vector<Take> Contract(std::vector<Take> takes, const Draft& draft, const Unit& centre,
-                           double least, double most) {
-  for (size_t n = 0; n < takes.size(); ++n) {
-    if (takes[n].real) continue;
-    const double factor = most * std::pow(least / most, n % 4 / 3.0);
-    for (int i = 0; i < draft.states; ++i) {
-      const auto wrap = [&](double z) { return draft.axes[i].periodic ? QbWrap(z) : z; };
-      takes[n].start[i] = wrap(centre[i] + factor * wrap(takes[n].start[i] - centre[i]));
-    }
-  }
-  return takes;
-}
-
 // The reward's own curvature is the right cost if the reward is quadratic and nothing saturates or
 // ends. For the other cases each axis's weight is then searched for.
-Task TuneGains(const Rehearsal& rehearsal, std::vector<Take> takes, Unit centre, Draft& draft) {
+Task TuneGains(const Rehearsal& rehearsal, std::span<const Take> takes, Unit centre, Draft& draft) {
   const QbPolicy policy = draft.view();
   const MatrixXd jacobian = Linearise(policy.model, centre);
   const Eigen::SelfAdjointEigenSolver<MatrixXd> modes(CostCurvature(policy.model, centre, 0.1));
@@ -140,7 +117,7 @@ Task TuneGains(const Rehearsal& rehearsal, std::vector<Take> takes, Unit centre,
 }
 
 // Follows the mesh's policy from each start, and lets the regulator take over at each radius.
-Task ChooseRadius(const Rehearsal& rehearsal, std::vector<Take> takes, Draft& draft) {
+Task ChooseRadius(const Rehearsal& rehearsal, std::span<const Take> takes, Draft& draft) {
   const QbPolicy policy = draft.view();
   double& radius = draft.settings.regulator.radius;
   std::vector<double> radii{0};
@@ -170,7 +147,7 @@ Task ChooseRadius(const Rehearsal& rehearsal, std::vector<Take> takes, Draft& dr
 
 }  // namespace
 
-Task AddRegulator(std::span<const Sample> samples, int takes, Draft& draft) {
+Task AddRegulator(std::span<const Sample> samples, int take_count, Draft& draft) {
   if (!MayHaveSetPoint(samples, draft)) co_return;
   const std::optional<Unit> centre =
       FindSetPoint(draft.view().model, GuessSetPoints(samples, draft));
@@ -185,14 +162,10 @@ Task AddRegulator(std::span<const Sample> samples, int takes, Draft& draft) {
   co_yield {};
 
   const Rehearsal rehearsal(policy);
-  Task tuning =
-      TuneGains(rehearsal, Contract(ChooseTakes(samples, takes / 2), draft, *centre, 0.1, 0.7),
-                *centre, draft);
-  while (tuning.Resume()) co_yield {};
+  const std::vector<Take> takes = ChooseTakes(samples, policy.model, *centre, take_count);
+  for (Task task = TuneGains(rehearsal, takes, *centre, draft); task.Resume();) co_yield {};
   if (draft.settings.regulator.radius == 0) co_return;
-  Task choice = ChooseRadius(rehearsal,
-                             Contract(ChooseTakes(samples, takes), draft, *centre, 0.15, 1), draft);
-  while (choice.Resume()) co_yield {};
+  for (Task task = ChooseRadius(rehearsal, takes, draft); task.Resume();) co_yield {};
 }
 
 }  // namespace qbound

@@ -11,6 +11,6 @@ namespace qbound {
 // No affordable mesh is fine enough to hold a set-point smoothly, or at all in many dimensions.
 // This gives a solved draft a linear-quadratic regulator, for the region in which that rehearses at
 // least as well as the mesh does. The region may be empty.
-Task AddRegulator(std::span<const Sample> samples, int takes, Draft& draft);
+Task AddRegulator(std::span<const Sample> samples, int take_count, Draft& draft);
 
 }  // namespace qbound

@@ -7,7 +7,6 @@
 
 namespace qbound {
 
-#define kRealWeight 10.0
 Rehearsal::Rehearsal(const QbPolicy& policy)
     : horizon_(static_cast<int>(QbClamp(3 / (1 - policy.settings->discount), 20,
                                         policy.settings->discount > 0.995 ? 500 : 200))),
@@ -59,21 +58,34 @@ double Rehearsal::Play(const QbPolicy& policy, std::span<const Take> takes) cons
   return mean;
 }
 
-std::vector<Take> ChooseTakes(std::span<const Sample> samples, int count) {
+std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbModel& model,
+                              const Unit& centre, int count) {
   std::vector<const Sample*> firsts;
   for (const Sample& sample : samples) {
     if (sample.first) firsts.push_back(&sample);
   }
-  const size_t real = std::min<size_t>(firsts.size(), count / 2);
-  const size_t rest = count - real;
-  std::vector<Take> takes;
-  const auto add = [&](const Sample& sample, double weight, bool is_real) {
-    Take& take = takes.emplace_back(Unit{}, weight / (rest + kRealWeight * real), is_real);
-    std::copy_n(sample.inputs.begin(), take.start.size(), take.start.begin());
+  if (firsts.empty()) firsts.push_back(&samples.front());
+  const size_t half = count / 2;
+  SplitMix random(2);
+  std::vector<Take> takes(2 * half);
+  const auto place = [&](Take& take, int i, const Sample& sample, double factor) {
+    const auto wrap = [&](double z) { return model.axes[i].periodic ? QbWrap(z) : z; };
+    take.start[i] = wrap(centre[i] + factor * wrap(sample.inputs[i] - centre[i]));
   };
-  for (size_t n = 0; n < real; ++n) add(*firsts[n * firsts.size() / real], kRealWeight, true);
-  for (size_t n = 0; n < rest; ++n)
-    add(samples[(2 * n + 1) * samples.size() / (2 * rest)], 1, false);
+  for (size_t n = 0; n < half; ++n) {
+    takes[n].weight = 0.85 / half;
+    takes[half + n].weight = (1 - 0.85) / half;
+    for (int i = 0; i < model.states; ++i) {
+      if (n < firsts.size()) {
+        place(takes[n], i, *firsts[std::max(n, n * firsts.size() / half)], 1);
+      } else {  // there were few episodes, so their coordinates are mixed and mirrored
+        const Sample& first = *firsts[static_cast<size_t>(random.Uniform() * firsts.size())];
+        place(takes[n], i, first, random.Uniform() < 0.5 ? -1.2 : 1.2);
+      }
+      place(takes[half + n], i, samples[(2 * n + 1) * samples.size() / (2 * half)],
+            0.8 * std::pow(0.5, n % 4));
+    }
+  }
   return takes;
 }
 

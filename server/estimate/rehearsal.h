@@ -12,7 +12,6 @@ namespace qbound {
 struct Take {
   Unit start;
   double weight;  // those of a set sum to 1
-  bool real;      // an episode began there
 };
 
 // Runs policies on their model, with its noise. A coarse mesh misjudges values; these returns have
@@ -41,8 +40,9 @@ class Rehearsal {
   std::vector<Unit> jolts_;
 };
 
-// So many states to rehearse from: up to half where episodes began, which count the most,
-// and the rest among those visited.
-std::vector<Take> ChooseTakes(std::span<const Sample> samples, int count);
+// So many states to rehearse a regulator from. Half, which count the most, are like those at which
+// episodes began; the others are visited ones, drawn towards the centre by various factors.
+std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbModel& model,
+                              const Unit& centre, int count);
 
 }  // namespace qbound

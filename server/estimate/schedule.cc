@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include "server/estimate/frame.h"
+#include "server/estimate/incentive.h"
 
 namespace qbound {
 namespace {
 
+constexpr uint64_t kYoung = 4000;     // transitions, below which plans are cheap
 constexpr uint64_t kMature = 25'000;  // transitions, beyond which the mesh grows no more
 constexpr double kTolerated = 0.02;   // surprise a transition
 
@@ -51,14 +53,19 @@ bool Schedule::due() const {
   return fresh > 0 && fresh >= (surprised_at_ > 0 ? std::min(patience_, routine) : routine);
 }
 
-void Schedule::Planned(uint64_t transitions) {
+void Schedule::Planned(uint64_t transitions, const QbPolicy& policy) {
   // Some data surprise every plan, and each time that happens at once the next must wait longer.
   const bool futile = surprised_at_ > 0 && surprised_at_ <= planned_ + patience_;
   const uint64_t usual = std::min(transitions, kMature) / 10;
   patience_ =
-      futile && transitions > kMature ? std::min(4 * patience_ + usual, 3 * transitions) : usual;
+      futile && transitions > kYoung ? std::min(4 * patience_ + usual, 3 * transitions) : usual;
   planned_ = transitions;
   if (surprised_at_ <= transitions) surprise_ = surprised_at_ = 0;
+  // An explorer with nothing else to do lingers wherever it was last sent, so it needs news often.
+  if (policy.values != nullptr && transitions < kYoung && Aimless(policy.model)) {
+    surprised_at_ = transitions;
+    patience_ = std::min<uint64_t>(usual, 15 + transitions / 40);
+  }
 }
 
 void Schedule::Save(ArchiveWriter& archive) const {

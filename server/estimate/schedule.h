@@ -18,7 +18,7 @@ class Schedule {
   bool due() const;
 
   // Records a plan that was made from the first `transitions`.
-  void Planned(uint64_t transitions);
+  void Planned(uint64_t transitions, const QbPolicy& policy);
 
   uint64_t transitions() const { return seen_; }
 

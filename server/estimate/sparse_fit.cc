@@ -39,16 +39,24 @@ class FormulaFitter {
         n_(std::ssize(rows)),
         factors_(n_, dictionary_.size() + 1),
         target_(n_),
-        basis_(n_, max_terms) {
+        basis_(n_, max_terms + kQbMaxInputs) {
     factors_.col(0).setOnes();
     for (int f = 1; f < factors_.cols(); ++f) Tabulate(f);
     for (int r = 0; r < n_; ++r) target_[r] = rows[r].target;
     residual_ = target_;
     Accept({}, VectorXd::Constant(n_, 1 / std::sqrt(n_)));
     floor_ = kExact * kExact * residual_.squaredNorm() + 1e-24 * target_.squaredNorm() + 1e-60;
+    // The linear terms start in, for Prune to judge. Without them |x| does not show as a hinge.
+    for (int f = 1; f < factors_.cols() && 4 * size() < n_ && !Done(); ++f) {
+      if (dictionary_[f - 1].factor.kind != kQbLine) continue;
+      const auto basis = basis_.leftCols(size());
+      const VectorXd fresh = factors_.col(f) - basis * (basis.transpose() * factors_.col(f));
+      if (fresh.norm() > 0.02 * factors_.col(f).norm()) Accept(Times({}, f), fresh.normalized());
+    }
+    max_terms_ = max_terms + size() / 2;
   }
 
-  // Adds the worthwhile products of a shortlist. Returns false if there were none.
+  // Adds the worthwhile products of a shortlist. Returns false if no more are to be had.
   bool Extend() {
     if (Done()) return false;
     AddBestHinge();
@@ -59,6 +67,7 @@ class FormulaFitter {
     columns -= basis * (basis.transpose() * columns);
 
     const int before = size();
+    const size_t refuted_before = refuted_.size();
     double bar = 1;
     std::vector<bool> spent(list.size());
     while (!Done()) {
@@ -74,12 +83,15 @@ class FormulaFitter {
       if (best < 0) break;
       spent[best] = true;
       const VectorXd direction = columns.col(best).normalized();
-      if (!HoldsAcrossTime(direction)) continue;
+      if (!HoldsAcrossTime(direction)) {
+        refuted_.insert(list[best]);
+        continue;
+      }
       Accept(list[best], direction);
       columns.noalias() -= direction * (direction.transpose() * columns).eval();
       bar = std::max(bar, 0.15 * best_merit);  // below this a new shortlist will do better
     }
-    return size() > before;
+    return size() > before || (refuted_.size() > refuted_before && ++second_chances_ <= 3);
   }
 
   // Drops the terms that later ones made needless.
@@ -133,7 +145,7 @@ class FormulaFitter {
  private:
   int size() const { return static_cast<int>(terms_.size()); }
 
-  bool Done() const { return size() == basis_.cols() || residual_.squaredNorm() <= floor_; }
+  bool Done() const { return size() >= max_terms_ || residual_.squaredNorm() <= floor_; }
 
   void Tabulate(int f) {
     const QbFactor& factor = dictionary_[f - 1].factor;
@@ -157,7 +169,8 @@ class FormulaFitter {
     double fit = 0;
     double sum = 0;
     double squares = 0;
-    for (int k = 1; k + 2 < n_; ++k) {
+    const int fewest = 3 + n_ / 200;  // rows on either side of a knot
+    for (int k = 1; k + fewest <= n_; ++k) {
       const double gap = x(order[k - 1]) - x(order[k]);
       basis_sum += basis_.row(order[k - 1]).head(size());
       residual_sum += residual_[order[k - 1]];
@@ -166,7 +179,7 @@ class FormulaFitter {
       squares += gap * (2 * sum + gap * k);
       sum += gap * k;
       const double norm = squares - overlap.squaredNorm();
-      if (k < 3 || !(norm > 10 * kDependent * squares)) continue;
+      if (k < fewest || !(norm > 10 * kDependent * squares)) continue;
       best = std::max(best, {fit * fit / norm, x(order[k])});
     }
     return best;
@@ -266,7 +279,8 @@ class FormulaFitter {
       for (int f = 1; f < right.cols(); ++f) {
         const Product product = Times(parents[p], f);
         const double score = fits(p, f) * fits(p, f) / norms(p, f) / Price(product);
-        if (std::isfinite(score)) ranked.emplace_back(-score, product);
+        if (std::isfinite(score) && !refuted_.contains(product))
+          ranked.emplace_back(-score, product);
       }
     }
     const auto end = ranked.begin() + std::min<ptrdiff_t>(std::ssize(ranked), 4 * kShortlist);
@@ -283,6 +297,7 @@ class FormulaFitter {
   std::span<const Row> rows_;
   std::vector<Candidate> dictionary_;
   int n_;
+  int max_terms_ = kQbMaxInputs + 1;
   MatrixXd factors_;  // the value of each at each row
   VectorXd target_;
   MatrixXd basis_;  // orthonormal, spanning the terms
@@ -290,6 +305,8 @@ class FormulaFitter {
   double floor_ = 0;  // a squared error that counts as none
   std::vector<Product> terms_;
   std::vector<double> weights_;
+  std::set<Product> refuted_;
+  int second_chances_ = 0;
   std::array<std::vector<int>, kQbMaxInputs> orders_;  // of the rows, by falling input
 };
 

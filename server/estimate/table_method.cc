@@ -73,7 +73,7 @@ Task TableMethod::Solve() {
     draft.axes.push_back(UnitAxis(space_.axes[i], space_.axes[i].range));
     if (i < space_.states) continue;
     actions *= space_.axes[i].values.size();
-    draft.settings.levels[i - space_.states] = static_cast<int32_t>(
+    draft.settings.levels[i - space_.states] = static_cast<int64_t>(
         std::min<size_t>(space_.axes[i].values.size(), space_.actions() < 3 ? 64 : 16));
   }
   const auto [least, most] = std::ranges::minmax(tallies_, {}, &Tally::reward);

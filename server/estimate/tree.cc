@@ -1,7 +1,10 @@
 #include "server/estimate/tree.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
+#include <optional>
+
+#include "server/space/interval.h"
 
 namespace qbound {
 namespace {
@@ -34,6 +37,7 @@ class TreeGrower {
     int input = -1;
     int at = 0;
     double threshold = 0;
+    bool isolates = false;  // one side has only targets of 1
   };
 
   Split BestSplit(int begin, int end, double mean, double weight) const {
@@ -50,10 +54,44 @@ class TreeGrower {
         if (at - begin < options_.min_leaf || gap < 1e-9) continue;
         const double gain = left_sum * left_sum * weight / (left_weight * (weight - left_weight));
         const double score = gain * options_.preference[i] * (1 + 1e-3 * gap);  // gap breaks ties
-        if (score > best.score) best = {score, i, at, order[at].input - gap / 2};
+        if (!(score > best.score)) continue;
+        const double higher_mean =
+            mean + std::max(left_sum / left_weight, -left_sum / (weight - left_weight));
+        best = {score, i, at, order[at].input - gap / 2, higher_mean > 1 - 1e-9};
       }
     }
     return best;
+  }
+
+  // The split between the hull of the ones and the nearest zero, if no zero is within that hull.
+  std::optional<Split> Enclose(int begin, int end) const {
+    const std::span<const Entry> entries = std::span(orders_[0]).subspan(begin, end - begin);
+    std::vector<Interval> hull(orders_.size(), kNothing);
+    for (const Entry& entry : entries) {
+      const Row& row = rows_[entry.row];
+      for (size_t i = 0; i < hull.size() && row.target == 1; ++i) {
+        hull[i] = Hull(hull[i], {row.inputs[i], row.inputs[i]});
+      }
+    }
+    Split nearest{.score = kInfinity};
+    for (const Entry& entry : entries) {
+      const Row& row = rows_[entry.row];
+      if (row.target == 1) continue;
+      Split widest{.score = 1e-9};
+      for (int i = options_.enclose_from; i < std::ssize(hull); ++i) {
+        const double edge = hull[i].Clamp(row.inputs[i]);
+        const double gap = std::abs(row.inputs[i] - edge);
+        if (gap > widest.score) widest = {gap, i, 0, (row.inputs[i] + edge) / 2};
+      }
+      if (widest.input < 0) return std::nullopt;
+      if (widest.score < nearest.score) nearest = widest;
+    }
+    if (nearest.input < 0) return std::nullopt;
+    const auto below = [&](const Entry& e) {
+      return rows_[e.row].inputs[nearest.input] <= nearest.threshold;
+    };
+    nearest.at = begin + static_cast<int>(std::ranges::count_if(entries, below));
+    return nearest;
   }
 
   // Appends the subtree of the rows in [begin, end) of each order. Returns its error plus its cost.
@@ -74,8 +112,9 @@ class TreeGrower {
     const size_t node = nodes_.size();
     nodes_.push_back({.value = mean, .input = -1});
     if (error <= options_.leaf_cost || depth == kMaxDepth) return error;
-    const Split split = BestSplit(begin, end, mean, weight);
+    Split split = BestSplit(begin, end, mean, weight);
     if (split.input < 0) return error;
+    if (options_.enclose_from >= 0 && !split.isolates) split = Enclose(begin, end).value_or(split);
 
     for (std::vector<Entry>& order : orders_) {
       std::stable_partition(order.begin() + begin, order.begin() + end, [&](const Entry& entry) {

@@ -20,7 +20,7 @@ static int QbAxesAreSound(const struct QbPolicy* policy) {
     if (!QbWithin(policy->settings->levels[a], 1, 4096)) return 0;
     grid *= policy->settings->levels[a];
   }
-  return grid <= 4096 && QbWithin(policy->settings->hold, 1, 64);
+  return grid <= 4096 && QbWithin(policy->settings->depth, 1, 8);
 }
 
 // The nodes of a tree follow its root, and the last of them is reached by always going above.

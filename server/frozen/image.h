@@ -25,7 +25,7 @@ enum {
   kQbArrays
 };
 
-enum { kQbImageVersion = 1 };
+enum { kQbImageVersion = 2 };
 
 struct QbImageHeader {
   int32_t version;

@@ -40,8 +40,25 @@ double QbPathValue(const struct QbPolicy* policy, const struct QbPath* path) {
   return path->reward + path->weight * (value - policy->settings->outside_cost * simplex.outside);
 }
 
-// The value of holding the point's action for so many periods.
-static double QbLookAhead(const struct QbPolicy* policy, const double* point, int periods) {
+// Extends a path by the level that looks best one period ahead, and returns its value.
+static double QbStepGreedily(const struct QbPolicy* policy, struct QbPath* path) {
+  const struct QbPath start = *path;
+  double best = -DBL_MAX;
+  for (int index = 0; index < QbGridSize(policy); ++index) {
+    struct QbPath trial = start;
+    QbGridAction(policy, index, trial.at);
+    QbStep(&policy->model, policy->settings->discount, &trial);
+    const double value = QbPathValue(policy, &trial);
+    if (value > best) {
+      best = value;
+      *path = trial;
+    }
+  }
+  return best;
+}
+
+// Q(s, a).
+static double QbLookAhead(const struct QbPolicy* policy, const double* point) {
   if (!policy->values) {
     const uint64_t key = QbKey(&policy->model, point);
     const int at = QbFindEntry(policy, key);
@@ -50,19 +67,20 @@ static double QbLookAhead(const struct QbPolicy* policy, const double* point, in
   }
   struct QbPath path = {{0}, 0, 1};
   for (int i = 0; i < kQbMaxAxes; ++i) path.at[i] = point[i];
-  for (int k = 0; k < periods && path.weight > 0; ++k) {
-    QbStep(&policy->model, policy->settings->discount, &path);
+  QbStep(&policy->model, policy->settings->discount, &path);
+  double value = QbPathValue(policy, &path);
+  for (int k = 1; k < policy->settings->depth && path.weight > 0; ++k) {
+    value = QbStepGreedily(policy, &path);
   }
-  return QbPathValue(policy, &path);
+  return value;
 }
 
 // A search for the best action at one state.
 struct QbSearch {
   const struct QbPolicy* policy;
   const struct QbLimits* filter;  // may be null
-  int hold;
-  double lo[kQbMaxAxes];
-  double hi[kQbMaxAxes];
+  double lo[kQbMaxActions];
+  double hi[kQbMaxActions];
   double best[kQbMaxAxes];
   double value;               // of `best`; -DBL_MAX until an action has passed the filter
   double answer[kQbMaxAxes];  // the caller's state and an action, in the server's coordinates
@@ -71,12 +89,11 @@ struct QbSearch {
 static void QbBegin(const struct QbPolicy* policy, struct QbSearch* search) {
   search->policy = policy;
   search->filter = 0;
-  search->hold = policy->settings->hold;
   search->value = -DBL_MAX;
-  for (int i = 0; i < kQbMaxAxes; ++i) {
-    search->lo[i] = -1;
-    search->hi[i] = 1;
-    search->best[i] = search->answer[i] = 0;
+  for (int i = 0; i < kQbMaxAxes; ++i) search->best[i] = search->answer[i] = 0;
+  for (int a = 0; a < kQbMaxActions; ++a) {
+    search->lo[a] = -1;
+    search->hi[a] = 1;
   }
 }
 
@@ -98,7 +115,7 @@ static int QbPasses(struct QbSearch* search, const double* point) {
 
 // Returns the point's value, and keeps the point if it is the best so far.
 static double QbTry(struct QbSearch* search, const double* point) {
-  const double value = QbLookAhead(search->policy, point, search->hold);
+  const double value = QbLookAhead(search->policy, point);
   if (value > search->value && QbPasses(search, point)) {
     search->value = value;
     for (int i = 0; i < kQbMaxAxes; ++i) search->best[i] = point[i];
@@ -120,11 +137,11 @@ static double QbLevel(double lo, double hi, int index, int levels) {
   return lo + (hi - lo) * ((index + levels / 2) % levels) / (levels - 1);
 }
 
-static void QbCombine(const struct QbModel* model, const int32_t* levels, const double* lo,
+static void QbCombine(const struct QbModel* model, const int64_t* levels, const double* lo,
                       const double* hi, int index, double* point) {
   for (int a = 0; a < model->actions; ++a) {
     const int i = model->states + a;
-    point[i] = QbSnap(&model->axes[i], QbLevel(lo[i], hi[i], index % levels[a], levels[a]));
+    point[i] = QbSnap(&model->axes[i], QbLevel(lo[a], hi[a], index % levels[a], levels[a]));
     index /= levels[a];
   }
 }
@@ -136,16 +153,17 @@ int QbGridSize(const struct QbPolicy* policy) {
 }
 
 void QbGridAction(const struct QbPolicy* policy, int index, double* point) {
-  struct QbSearch whole;
-  QbBegin(policy, &whole);
-  QbCombine(&policy->model, policy->settings->levels, whole.lo, whole.hi, index, point);
+  static const double lo[kQbMaxActions] = {-1, -1, -1};
+  static const double hi[kQbMaxActions] = {1, 1, 1};
+  QbCombine(&policy->model, policy->settings->levels, lo, hi, index, point);
 }
 
 // Narrows in on the best coordinate of one axis, between the levels on either side of it.
-static void QbRefine(struct QbSearch* search, int i, int levels) {
+static void QbRefine(struct QbSearch* search, int a, int levels) {
+  const int i = search->policy->model.states + a;
   const struct QbAxis* axis = &search->policy->model.axes[i];
-  const double lo = search->lo[i];
-  const double hi = search->hi[i];
+  const double lo = search->lo[a];
+  const double hi = search->hi[a];
   if (axis->step > 0) {  // its values need have no order, so all are tried
     const int count = QbClamp(QbRound((hi - lo) / axis->step) + 1, 1, 4096);
     for (int k = 0; count > levels && k < count; ++k) {
@@ -169,7 +187,7 @@ static void QbRefine(struct QbSearch* search, int i, int levels) {
   }
 }
 
-static void QbMaximise(struct QbSearch* search, const int32_t* levels) {
+static void QbMaximise(struct QbSearch* search, const int64_t* levels) {
   const struct QbModel* model = &search->policy->model;
   double point[kQbMaxAxes];
   int size = 1;
@@ -179,7 +197,7 @@ static void QbMaximise(struct QbSearch* search, const int32_t* levels) {
     QbCombine(model, levels, search->lo, search->hi, index, point);
     QbTry(search, point);
   }
-  for (int a = 0; a < model->actions; ++a) QbRefine(search, model->states + a, levels[a]);
+  for (int a = 0; a < model->actions; ++a) QbRefine(search, a, levels[a]);
 }
 
 static void QbOffset(const struct QbPolicy* policy, const double* state, double* offset) {
@@ -216,7 +234,7 @@ static void QbChoose(struct QbSearch* search) {
     const int i = policy->model.states + a;
     double z = regulator->centre[i];
     for (int j = 0; j < policy->model.states; ++j) z += regulator->gain[a][j] * offset[j];
-    search->best[i] = QbSnap(&policy->model.axes[i], QbClamp(z, search->lo[i], search->hi[i]));
+    search->best[i] = QbSnap(&policy->model.axes[i], QbClamp(z, search->lo[a], search->hi[a]));
   }
 }
 
@@ -237,7 +255,7 @@ static void QbToUnits(const struct QbModel* model, const double* point, int axes
 static void QbFilter(struct QbSearch* search, const struct QbLimits* limits) {
   const struct QbModel* model = &search->policy->model;
   const int most = model->actions == 1 ? 33 : (model->actions == 2 ? 9 : 5);
-  int32_t levels[kQbMaxActions];
+  int64_t levels[kQbMaxActions];
   search->filter = limits;
   if (QbPasses(search, search->best)) return;
   for (int a = 0; a < model->actions; ++a) {
@@ -261,8 +279,8 @@ void QbAct(const struct QbPolicy* policy, const struct QbLimits* limits, double*
     const int i = model->states + a;
     struct QbAxis unwrapped = model->axes[i];
     unwrapped.periodic = 0;
-    search.lo[i] = QbClamp(QbToUnit(&unwrapped, limits->lo[a]), -1, 1);
-    search.hi[i] = QbClamp(QbToUnit(&unwrapped, limits->hi[a]), -1, 1);
+    search.lo[a] = QbClamp(QbToUnit(&unwrapped, limits->lo[a]), -1, 1);
+    search.hi[a] = QbClamp(QbToUnit(&unwrapped, limits->hi[a]), -1, 1);
   }
   QbChoose(&search);
   if (limits && limits->allowed) QbFilter(&search, limits);
@@ -276,14 +294,13 @@ static double QbUserValue(const struct QbPolicy* policy, double value) {
 double QbActionValue(const struct QbPolicy* policy, const double* point) {
   double units[kQbMaxAxes] = {0};
   QbToUnits(&policy->model, point, policy->model.states + policy->model.actions, units);
-  return QbUserValue(policy, QbLookAhead(policy, units, 1));
+  return QbUserValue(policy, QbLookAhead(policy, units));
 }
 
 double QbStateValue(const struct QbPolicy* policy, const double* state) {
   struct QbSearch search;
   QbBegin(policy, &search);
   QbToUnits(&policy->model, state, policy->model.states, search.best);
-  search.hold = 1;
   QbMaximise(&search, policy->settings->levels);
   return QbUserValue(policy, search.value);
 }

@@ -23,8 +23,9 @@ struct QbSettings {
   double reward_scale;            // the user's reward for 1 of the model's
   double outside_cost;            // of a unit of distance beyond the mesh
   double unknown_value;           // of what a table does not hold
-  int32_t levels[kQbMaxActions];  // tried on each action axis before the best is refined
-  int32_t hold;                   // periods for which the look-ahead holds an action
+  int64_t levels[kQbMaxActions];  // tried on each action axis before the best is refined
+
+  int64_t depth;  // periods of look-ahead; after the first it takes the best of the levels
   struct QbRegulator regulator;
 };
 
@@ -57,7 +58,7 @@ struct QbLimits {
 // Fills in the action of `point`. Null limits allow every action.
 void QbAct(const struct QbPolicy* policy, const struct QbLimits* limits, double* point);
 
-// Q(s, a) = r + discount V(s'), by one step of the model.
+// Q(s, a) = r + discount V(s'), by the model's look-ahead.
 double QbActionValue(const struct QbPolicy* policy, const double* point);
 
 // V(s) = max Q(s, a).
