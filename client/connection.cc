@@ -26,7 +26,7 @@ absl::Status ReadOptionFile(const char* option, const std::string& path, std::st
 }
 
 absl::Status LoadToken(Options& options) {
-  const absl::Status status = ReadOptionFile("token_file", options.token_file, options.token);
+  absl::Status status = ReadOptionFile("token_file", options.token_file, options.token);
   absl::StripAsciiWhitespace(&options.token);
   if (std::ranges::all_of(options.token, absl::ascii_isgraph)) return status;
   return absl::InvalidArgumentError("token: give the token alone, as one word of printable ASCII");

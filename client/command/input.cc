@@ -27,23 +27,24 @@ std::string JsonProblem(absl::string_view text, google::protobuf::Message& messa
 
 }  // namespace
 
-double ParseNumber(const std::string& flag, const std::string& text) {
+double ParseNumber(const std::string& flag, absl::string_view text) {
   double number = 0;
   if (absl::SimpleAtod(text, &number) && std::isfinite(number)) return number;
-  throw CLI::ValidationError(flag, "'" + text + "' is not a finite number");
+  throw CLI::ValidationError(flag, absl::StrCat("'", text, "' is not a finite number"));
 }
 
-NumberField ParseNumbers(const std::string& flag, const std::string& text) {
+NumberField ParseNumbers(const std::string& flag, absl::string_view text) {
   NumberField numbers;
   for (const absl::string_view part : absl::StrSplit(text, ',')) {
-    numbers.Add(ParseNumber(flag, std::string(part)));
+    numbers.Add(ParseNumber(flag, part));
   }
   return numbers;
 }
 
-v1::Range ParseRange(const std::string& flag, const std::string& text) {
+v1::Range ParseRange(const std::string& flag, absl::string_view text) {
   const std::vector<std::string> ends = absl::StrSplit(text, ':');
-  if (ends.size() != 2) throw CLI::ValidationError(flag, "write '" + text + "' as MIN:MAX");
+  if (ends.size() != 2)
+    throw CLI::ValidationError(flag, absl::StrCat("write '", text, "' as MIN:MAX"));
   v1::Range range;
   if (!ends[0].empty()) range.set_min(ParseNumber(flag, ends[0]));
   if (!ends[1].empty()) range.set_max(ParseNumber(flag, ends[1]));
@@ -65,7 +66,7 @@ CLI::Option* AddNumbers(CLI::App& app, const std::string& flag, NumberField& fie
 void AddStarts(CLI::App& app, RangeField& starts) {
   const auto parse = [&starts](const std::string& text) {
     for (const absl::string_view part : absl::StrSplit(text, ',')) {
-      starts.Add(ParseRange("--starts", std::string(part)));
+      starts.Add(ParseRange("--starts", part));
     }
   };
   app.add_option_function<std::string>("--starts", parse,

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <string>
 
+#include "absl/strings/string_view.h"
 #include "qbound/v1/policy.pb.h"
 #include "qbound/v1/spec.pb.h"
 
@@ -16,11 +17,11 @@ namespace qbound::command {
 using NumberField = google::protobuf::RepeatedField<double>;
 using RangeField = google::protobuf::RepeatedPtrField<v1::Range>;
 
-double ParseNumber(const std::string& flag, const std::string& text);
+double ParseNumber(const std::string& flag, absl::string_view text);
 // "1,2.5,-3"
-NumberField ParseNumbers(const std::string& flag, const std::string& text);
+NumberField ParseNumbers(const std::string& flag, absl::string_view text);
 // "-1:1". Either end may be left out.
-v1::Range ParseRange(const std::string& flag, const std::string& text);
+v1::Range ParseRange(const std::string& flag, absl::string_view text);
 
 // Flags that parse into a field of a message.
 CLI::Option* AddNumber(CLI::App& app, const std::string& flag,

@@ -27,7 +27,7 @@ v1::Axis ParseAxis(const std::string& flag, const std::string& text) {
     axis.mutable_below()->set_kind(v1::Edge::KIND_CLIPS);
     axis.mutable_above()->set_kind(v1::Edge::KIND_CLIPS);
   }
-  const v1::Range range = ParseRange(flag, std::string(extent));
+  const v1::Range range = ParseRange(flag, extent);
   if (range.has_min()) axis.set_min(range.min());
   if (range.has_max()) axis.set_max(range.max());
   return axis;

@@ -22,7 +22,7 @@ size_t Columns(const std::string& text) {
 
 // To the five digits of Number, towards the sign of `direction`.
 std::string RoundedOutward(double bound, int direction) {
-  const std::string nearest = Number(bound);
+  std::string nearest = Number(bound);
   const double printed = std::strtod(nearest.c_str(), nullptr);
   if (!std::isfinite(printed) || direction * (printed - bound) >= 0) return nearest;
   return Number(printed + direction * std::pow(10, std::floor(std::log10(std::abs(bound))) - 4));

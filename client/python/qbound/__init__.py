@@ -1,7 +1,7 @@
 """A client of the qbound server. The Gymnasium adapter is in qbound.gym."""
 
-from qbound.arrays import Transitions, Values
 from qbound.client import Client, Store
+from qbound.columns import Transitions, Values
 from qbound.connection import Error
 from qbound.controller import Controller, Decision
 from qbound.server import LocalServer

@@ -1,17 +1,14 @@
-"""Between NumPy arrays and protobuf.
+"""From NumPy arrays to protobuf.
 
 A message for each row would cost microseconds. But rows of doubles all have the same encoding, so
 NumPy lays out the bytes of a whole repeated field at once.
 """
 
-from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qbound.v1 import policy_pb2, spec_pb2
 from qbound.v1.transition_pb2 import Point, Transition
 
 Array = NDArray[np.float64]
@@ -21,26 +18,6 @@ Encoded = NDArray[np.uint8]
 MAX_ROWS = 100_000  # of one call
 
 _VARINT, _FIXED64, _DELIMITED = 0, 1, 2  # protobuf's wire types
-
-
-class Transitions(NamedTuple):
-    """One row a step, in the order of Store.submit's arguments. No duration is NaN."""
-
-    states: Array
-    actions: Array
-    rewards: Array
-    next_states: Array
-    terminated: NDArray[np.bool_]
-    durations: Array
-
-
-class Values(NamedTuple):
-    """One entry a point. What the store does not know is NaN."""
-
-    lower: Array
-    upper: Array
-    estimate: Array
-    certified: bool
 
 
 def vector(numbers: ArrayLike) -> list[float]:
@@ -127,37 +104,3 @@ def encode_points(number: int, states: ArrayLike, actions: ArrayLike | None) -> 
     if actions is not None:
         fields += _packed(Point.ACTION_FIELD_NUMBER, matrix("actions", actions, len(where)))
     return np.hstack(_field(number, _DELIMITED, *fields))
-
-
-def _stack(rows: Iterable[Sequence[float]], width: int) -> Array:
-    return np.array([row[:] for row in rows], dtype=np.float64).reshape(-1, width)
-
-
-def decode_points(points: Sequence[Point]) -> tuple[Array, Array]:
-    return (
-        _stack((point.state for point in points), len(points[0].state)),
-        _stack((point.action for point in points), len(points[0].action)),
-    )
-
-
-def decode_values(reply: policy_pb2.EvaluateResponse) -> Values:
-    rows = [
-        [getattr(value, name) if value.HasField(name) else np.nan for name in _VALUE_FIELDS]
-        for value in reply.values
-    ]
-    lower, upper, estimate = _stack(rows, 3).T
-    return Values(lower, upper, estimate, reply.guarantee == spec_pb2.GUARANTEE_CERTIFIED)
-
-
-_VALUE_FIELDS: tuple[Literal["lower", "upper", "estimate"], ...] = ("lower", "upper", "estimate")
-
-
-def decode_transitions(steps: Sequence[Transition], spec: spec_pb2.Spec) -> Transitions:
-    return Transitions(
-        _stack((step.state for step in steps), len(spec.state)),
-        _stack((step.action for step in steps), len(spec.action)),
-        np.array([step.reward for step in steps]),
-        _stack((step.next_state for step in steps), len(spec.state)),
-        np.array([step.terminated for step in steps], dtype=bool),
-        np.array([step.duration if step.HasField("duration") else np.nan for step in steps]),
-    )

@@ -8,8 +8,9 @@ from typing import Any
 from google.protobuf.message import Message
 from numpy.typing import ArrayLike
 
-from qbound import arrays
-from qbound.arrays import Array, Transitions, Values
+from qbound import arrays, columns
+from qbound.arrays import Array
+from qbound.columns import Transitions, Values
 from qbound.connection import Connection, Reply
 from qbound.controller import Controller
 from qbound.outbox import Outbox
@@ -155,7 +156,8 @@ class Store:
     def suggest(self, count: int, starts: Sequence[Bounds] = ()) -> tuple[Array, Array]:
         """The states and actions to simulate next. `starts` is a (min, max) for each state axis."""
         request = learning_pb2.SuggestRequest(store=self.name, count=count, starts=ranges(starts))
-        return arrays.decode_points(self._ask(request, learning_pb2.SuggestResponse).points)
+        reply = self._ask_encoded(request.SerializeToString(), learning_pb2.SuggestResponse)
+        return columns.decode_points(reply, count)
 
     def suggest_slopes(self, margin: float | None = None) -> learning_pb2.SuggestSlopesResponse:
         request = learning_pb2.SuggestSlopesRequest(store=self.name, margin=margin)
@@ -189,22 +191,24 @@ class Store:
         """Q*(state, action) for any number of rows, or V*(state) without actions."""
         head = policy_pb2.EvaluateRequest(store=self.name).SerializeToString()
         rows = arrays.encode_points(policy_pb2.EvaluateRequest.POINTS_FIELD_NUMBER, states, actions)
-        replies = []
-        for first in range(0, len(rows), arrays.MAX_ROWS):
-            request = head + rows[first : first + arrays.MAX_ROWS].tobytes()
-            replies.append(
-                self.client.connection.unary(
-                    policy_pb2.EvaluateResponse, request, self.client.timeout, repeatable=True
-                )
-            )
-        return arrays.decode_values(policy_pb2.EvaluateResponse.FromString(b"".join(replies)))
+        parts = (rows[i : i + arrays.MAX_ROWS] for i in range(0, len(rows), arrays.MAX_ROWS))
+        return columns.decode_values(
+            [
+                self._ask_encoded(head + part.tobytes(), policy_pb2.EvaluateResponse)
+                for part in parts
+            ]
+        )
 
     def transitions(self, **selection: Any) -> Transitions:
         """The log, or the part of it that the fields of a Selection pick."""
         request = log_pb2.ReadTransitionsRequest(store=self.name, selection=selection)
         spec = self.status().spec
-        batches = self.client.stream([request], log_pb2.ReadTransitionsResponse)
-        return arrays.decode_transitions([t for batch in batches for t in batch.transitions], spec)
+        replies = self.client.connection.stream(
+            log_pb2.ReadTransitionsResponse,
+            iter([request.SerializeToString()]),
+            self.client.long_timeout,
+        )
+        return columns.decode_transitions(b"".join(replies), spec)
 
     def exclude(self, **selection: Any) -> None:
         """Learns again without what a Selection picks, such as client_id="monday"."""
@@ -217,3 +221,6 @@ class Store:
 
     def _ask(self, request: Message, reply: type[Reply], timeout: float | None = None) -> Reply:
         return self.client.call(request, reply, timeout=timeout, repeatable=True)
+
+    def _ask_encoded(self, request: bytes, reply: type[Message]) -> bytes:
+        return self.client.connection.unary(reply, request, self.client.timeout, repeatable=True)

@@ -1,0 +1,107 @@
+"""From encoded replies to NumPy arrays.
+
+Protobuf merges the repeats of a singular message, and joins their repeated fields. So a reply's
+list of rows, parsed as if it were one message of repeated doubles, comes out as columns, at the
+speed of the parser and with no Python object for a row.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from google.protobuf import descriptor_pb2, message_factory
+from numpy.typing import NDArray
+
+from qbound.arrays import Array
+from qbound.v1.learning_pb2 import SuggestResponse
+from qbound.v1.log_pb2 import ReadTransitionsResponse
+from qbound.v1.policy_pb2 import EvaluateResponse
+from qbound.v1.spec_pb2 import GUARANTEE_CERTIFIED, Spec
+
+
+class Transitions(NamedTuple):
+    """One row a step, in the order of Store.submit's arguments. No duration is NaN."""
+
+    states: Array
+    actions: Array
+    rewards: Array
+    next_states: Array
+    terminated: NDArray[np.bool_]
+    durations: Array
+
+
+class Values(NamedTuple):
+    """One entry a point. What the store does not know is NaN."""
+
+    lower: Array
+    upper: Array
+    estimate: Array
+    certified: bool
+
+
+def _columnar(reply: Any, rows: str) -> Any:
+    """A message type that reads the doubles in the field `rows` of `reply` as columns."""
+    listed = reply.DESCRIPTOR.fields_by_name[rows]
+    kinds = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name=f"{rows}.proto", syntax="proto3")
+    columns = file.message_type.add(name="Columns")
+    for field in listed.message_type.fields:
+        if field.type == kinds.TYPE_DOUBLE:
+            columns.field.add(
+                name=field.name,
+                number=field.number,
+                type=kinds.TYPE_DOUBLE,
+                label=kinds.LABEL_REPEATED,
+            )
+    file.message_type.add(name="Reply").field.add(
+        name="columns", number=listed.number, type=kinds.TYPE_MESSAGE, type_name=".Columns"
+    )
+    return message_factory.GetMessages([file])["Reply"]
+
+
+_POINTS = _columnar(SuggestResponse, "points")
+_VALUES = _columnar(EvaluateResponse, "values")
+_STEPS = _columnar(ReadTransitionsResponse, "transitions")
+
+
+def _array(column: Any) -> Array:
+    return np.fromiter(column[:], np.float64, len(column))
+
+
+def decode_points(reply: bytes, count: int) -> tuple[Array, Array]:
+    columns = _POINTS.FromString(reply).columns
+    return _array(columns.state).reshape(count, -1), _array(columns.action).reshape(count, -1)
+
+
+def decode_values(replies: list[bytes]) -> Values:
+    tables, certified = [np.empty((3, 0))], bool(replies)
+    for encoded in replies:
+        reply, columns = EvaluateResponse.FromString(encoded), _VALUES.FromString(encoded).columns
+        table = np.full((3, len(reply.values)), np.nan)
+        # Within a reply, each of these is set for all points or for none.
+        for row, column in zip(
+            table, (columns.lower, columns.upper, columns.estimate), strict=True
+        ):
+            if column:
+                row[:] = _array(column).reshape(row.shape)
+        tables.append(table)
+        certified &= reply.guarantee == GUARANTEE_CERTIFIED
+    lower, upper, estimate = np.hstack(tables)
+    return Values(lower, upper, estimate, certified)
+
+
+def decode_transitions(replies: bytes, spec: Spec) -> Transitions:
+    """Takes any number of replies, joined."""
+    columns = _STEPS.FromString(replies).columns
+    # These two are left out of some rows, so only the rows themselves can tell.
+    steps = ReadTransitionsResponse.FromString(replies).transitions
+    durations = np.full(len(steps), np.nan)
+    if columns.duration:
+        durations[[step.HasField("duration") for step in steps]] = _array(columns.duration)
+    return Transitions(
+        _array(columns.state).reshape(-1, len(spec.state)),
+        _array(columns.action).reshape(-1, len(spec.action)),
+        _array(columns.reward),
+        _array(columns.next_state).reshape(-1, len(spec.state)),
+        np.array([step.terminated for step in steps], dtype=bool),
+        durations,
+    )
