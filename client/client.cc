@@ -78,10 +78,11 @@ absl::StatusOr<Response> Client::Call(grpc::Status (Stub::*method)(grpc::ClientC
         FromGrpc((stubs_->Get<Stub>().*method)(context.get(), request, &response));
     if (status.ok()) return response;
     if (!retry || !absl::IsUnavailable(status) ||
-        std::chrono::steady_clock::now() + 2 * kRetryPause > deadline) {
+        std::chrono::steady_clock::now() + 3 * kRetryPause > deadline) {
       return status;
     }
     std::this_thread::sleep_for(kRetryPause);
+    connection_.AdvanceConnecting();
   }
 }
 

@@ -86,6 +86,10 @@ std::unique_ptr<grpc::ClientContext> Connection::NewContext() const {
   return context;
 }
 
+void Connection::AdvanceConnecting() const {
+  channel_->WaitForConnected(std::chrono::system_clock::now() + kRetryPause);
+}
+
 absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }

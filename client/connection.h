@@ -46,6 +46,10 @@ class Connection {
   // A context for one call, with the token and no deadline.
   std::unique_ptr<grpc::ClientContext> NewContext() const;
 
+  // Waits up to kRetryPause to be connected. gRPC only works on a connection while a thread waits
+  // for it, and otherwise every five seconds: calls that fail at once would never get one sooner.
+  void AdvanceConnecting() const;
+
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   const Options& options() const { return options_; }
 

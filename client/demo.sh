@@ -31,7 +31,7 @@ start_server
 say "Train a sliding mass, then drive it from x = 0.9 to the origin"
 echo "LOWER and UPPER enclose each action's optimal value, given the declared slopes."
 echo "The action loses at most REGRET BOUND against the best one."
-show qbound plant slider --transitions 2000 --from 0.9,0 --trace 2
+show qbound plant slider --transitions 2000 --from 0.9,0 --steps 32
 
 say "Learn to balance a pendulum on a cart, from resets alone and with no slopes declared"
 show qbound plant cart-pendulum --transitions 500 --from 0.05,0,0.5,0 --trace 25

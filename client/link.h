@@ -46,6 +46,7 @@ class Link {
 
  private:
   void Open() {
+    connection_.AdvanceConnecting();
     {
       const std::lock_guard lock(mutex_);
       context_ = connection_.NewContext();

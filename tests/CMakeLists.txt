@@ -14,3 +14,4 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(client)
+add_subdirectory(bench)

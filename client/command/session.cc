@@ -24,13 +24,13 @@ Session::Session(CLI::App& app) {
   add("--server", options_.address, "QBOUND_SERVER", "The server")
       ->type_name("HOST:PORT")
       ->capture_default_str();
-  add("--tls-ca", options_.tls_ca, "QBOUND_TLS_CA", "Use TLS, and trust this certificate");
-  add("--tls-cert", options_.tls_cert, "QBOUND_TLS_CERT", "This client's certificate");
-  add("--tls-key", options_.tls_key, "QBOUND_TLS_KEY", "Its private key");
-  add("--tls-name", options_.tls_name, "QBOUND_TLS_NAME",
+  add("--tls-ca", options_.tls_ca, "QBOUND_CLIENT_TLS_CA", "Use TLS, and trust this certificate");
+  add("--tls-cert", options_.tls_cert, "QBOUND_CLIENT_TLS_CERT", "This client's certificate");
+  add("--tls-key", options_.tls_key, "QBOUND_CLIENT_TLS_KEY", "Its private key");
+  add("--tls-name", options_.tls_name, "QBOUND_CLIENT_TLS_NAME",
       "The name in the server's certificate, if not HOST")
       ->type_name("NAME");
-  add("--token-file", options_.token_file, "QBOUND_TOKEN_FILE", "Holds a bearer token");
+  add("--token-file", options_.token_file, "QBOUND_CLIENT_TOKEN_FILE", "Holds a bearer token");
   app.add_option("--timeout", timeout_seconds_,
                  "A call's deadline. Default 30, or 3600 for settling and copying")
       ->type_name("SECONDS")

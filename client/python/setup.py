@@ -16,4 +16,4 @@ subprocess.run([*protoc, f"--python_out={HERE}", f"--pyi_out={HERE}", *sources],
 (HERE / "qbound/v1/__init__.py").touch()
 
 # Generated code refuses a protobuf that is older than its generator.
-setup(install_requires=["grpcio>=1.60", "numpy>=1.24", f"protobuf>={version('protobuf')}"])
+setup(install_requires=["grpcio>=1.71", "numpy>=1.24", f"protobuf>={version('protobuf')}"])

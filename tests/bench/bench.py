@@ -1,0 +1,40 @@
+"""Measures qbound through gRPC, on servers of its own."""
+
+import argparse
+import sys
+
+from certificates import cart_gap, gap, widths
+from control import TASKS, control, final, sb3
+from speed import latency, python
+
+DEFAULT = {"widths": widths, "control": control, "gap": gap, "latency": latency, "python": python}
+PARTS = DEFAULT | {"final": final, "sb3": sb3, "cart-gap": cart_gap}
+
+
+def main() -> None:
+    listing = "\n".join(
+        f"  {name:9} {'' if name in DEFAULT else 'On request: '}{part.__doc__}"
+        for name, part in PARTS.items()
+    )
+    parser = argparse.ArgumentParser(
+        prog="./run bench",
+        description=__doc__,
+        epilog=f"parts:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", default=list(DEFAULT))
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS), metavar="TASK")
+    parser.add_argument("--seeds", type=int, default=5, help="default 5")
+    parser.add_argument("--discount", type=float, default=0.995, help="for final; default 0.995")
+    parser.add_argument("--minutes", type=float, default=10, help="for cart-gap; default 10")
+    parser.add_argument("--peer-python", default=sys.executable, help="one with stable-baselines3")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no part {', '.join(unknown)}; choose from {', '.join(PARTS)}")
+    for name in options.parts:
+        print(f"\n{name}: {PARTS[name].__doc__}", flush=True)
+        PARTS[name](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""How narrow the bounds get."""
+
+import re
+import subprocess
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from harness import PEERS, Server, Table
+
+# Transitions, and the widths that the thesis's algorithm reaches with ten times as many.
+THESIS = {
+    "line": (1000, {"random": 0.77, "suggested": 0.42}),
+    "slider": (1000, {"random": 1.16, "suggested": 0.80}),
+    "cart": (1200, {"random": 3.41, "suggested": 2.53}),
+}
+
+
+def _baseline(program: Path, plant: str, transitions: int, sampling: str) -> list[float]:
+    """The width and the seconds of the thesis's algorithm."""
+    order = "random" if sampling == "random" else "widest"
+    output = subprocess.check_output([program, plant, str(transitions), order], text=True)
+    return list(map(float, re.findall(r"width=(\S+) .* t=(\S+)s", output)[-1]))
+
+
+def widths(_: Namespace) -> None:
+    """Average width from a tenth of the thesis's transitions"""
+    source = PEERS / "thesis_baseline.cc"
+    with tempfile.TemporaryDirectory() as directory:
+        program = Path(directory, "baseline")
+        headings = ["transitions", "width", "target", "seconds", "server CPU"]
+        if source.exists():
+            compiler = ["g++", "-O2", "-march=native", "-std=c++20"]
+            subprocess.run([*compiler, str(source), "-o", str(program)], check=True)
+            headings += ["thesis at 10x: width", "seconds"]
+        table = Table("plant", *headings)
+        for plant, (transitions, targets) in THESIS.items():
+            for sampling, target in targets.items():
+                with Server() as server:
+                    report = server.plant(
+                        f"{plant} --transitions {transitions} --sample {sampling}"
+                    )
+                    cpu = server.cpu_seconds()
+                ours = report["average_width"], target, report["training_seconds"], cpu
+                peer = (
+                    _baseline(program, plant, 10 * transitions, sampling) if source.exists() else []
+                )
+                table.row(f"{plant}, {sampling}", transitions, *ours, *peer)
+
+
+def _gap(plant: str, target: float, limits: str) -> None:
+    table = Table("plant", "gap", "target", "transitions", "seconds", "server CPU", "peak MiB")
+    with Server() as server:
+        report = server.plant(f"{plant} --until-gap {target} {limits}")
+        figures = report["gap"], target, report["transitions"], report["training_seconds"]
+        table.row(plant, *figures, server.cpu_seconds(), server.peak_mib())
+
+
+def gap(_: Namespace) -> None:
+    """Mean width of V* over the pendulum's starts, from plant slopes"""
+    _gap("pendulum", 7.3, "--transitions 4000000 --time-limit 300")
+
+
+def cart_gap(options: Namespace) -> None:
+    """The same for the cart and pendulum, after --minutes"""
+    _gap("cart-pendulum", 1, f"--transitions 1000000000 --time-limit {60 * options.minutes}")
