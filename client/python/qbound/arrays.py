@@ -9,6 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qbound.v1.learning_pb2 import SubmitRequest
+from qbound.v1.policy_pb2 import EvaluateRequest
 from qbound.v1.transition_pb2 import Point, Transition
 
 Array = NDArray[np.float64]
@@ -64,7 +66,6 @@ def _packed(number: int, numbers: Array) -> list[Encoded]:
 
 
 def encode_transitions(
-    number: int,
     states: ArrayLike,
     actions: ArrayLike,
     rewards: ArrayLike,
@@ -72,7 +73,7 @@ def encode_transitions(
     terminated: ArrayLike,
     durations: ArrayLike,
 ) -> list[Encoded]:
-    """As the repeated field `number` of a request, in runs of rows of one length."""
+    """As the field of a SubmitRequest, in runs of rows of one length."""
     origins = matrix("states", states)
     rows = len(origins)
     if rows == 0:
@@ -93,14 +94,14 @@ def encode_transitions(
     runs = []
     for start, end in pairwise(cuts):
         parts = [part[start:end] for part in (fields + duration if timed[start] else fields)]
-        runs.append(np.hstack(_field(number, _DELIMITED, *parts)))
+        runs.append(np.hstack(_field(SubmitRequest.TRANSITIONS_FIELD_NUMBER, _DELIMITED, *parts)))
     return runs
 
 
-def encode_points(number: int, states: ArrayLike, actions: ArrayLike | None) -> Encoded:
-    """As the repeated field `number` of a request."""
+def encode_points(states: ArrayLike, actions: ArrayLike | None) -> Encoded:
+    """As the field of an EvaluateRequest."""
     where = matrix("states", states)
     fields = _packed(Point.STATE_FIELD_NUMBER, where)
     if actions is not None:
         fields += _packed(Point.ACTION_FIELD_NUMBER, matrix("actions", actions, len(where)))
-    return np.hstack(_field(number, _DELIMITED, *fields))
+    return np.hstack(_field(EvaluateRequest.POINTS_FIELD_NUMBER, _DELIMITED, *fields))

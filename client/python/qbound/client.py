@@ -130,12 +130,17 @@ class Store:
 
         Rows go in batches of 10,000. If one is refused, those before it stay.
         """
+        runs = arrays.encode_transitions(
+            states, actions, rewards, next_states, terminated, durations
+        )
         try:
             outbox = self._idle_outboxes.pop()
         except IndexError:
             outbox = Outbox(self.name, None)
-        with Writer(self.client.connection, outbox, _CAPACITY, self.client.timeout) as writer:
-            writer.write(states, actions, rewards, next_states, terminated, durations)
+        outbox.add_rows(runs)
+        while outbox.has_unsent:
+            self._ask_encoded(outbox.send(), learning_pb2.SubmitResponse)
+            outbox.confirm_sent()
         self._idle_outboxes.append(outbox)
 
     def writer(self, capacity: int = _CAPACITY, client_id: str | None = None) -> Writer:
@@ -190,7 +195,7 @@ class Store:
     def evaluate(self, states: ArrayLike, actions: ArrayLike | None = None) -> Values:
         """Q*(state, action) for any number of rows, or V*(state) without actions."""
         head = policy_pb2.EvaluateRequest(store=self.name).SerializeToString()
-        rows = arrays.encode_points(policy_pb2.EvaluateRequest.POINTS_FIELD_NUMBER, states, actions)
+        rows = arrays.encode_points(states, actions)
         parts = (rows[i : i + arrays.MAX_ROWS] for i in range(0, len(rows), arrays.MAX_ROWS))
         return columns.decode_values(
             [

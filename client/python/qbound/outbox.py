@@ -4,9 +4,10 @@ import secrets
 from collections import deque
 from dataclasses import dataclass, field
 
+from qbound.arrays import Encoded
 from qbound.v1.learning_pb2 import SubmitRequest
 
-BATCH_SIZE = 10_000
+_BATCH_SIZE = 10_000
 
 
 @dataclass
@@ -41,11 +42,17 @@ class Outbox:
 
     def add(self, encoded: bytes, count: int) -> None:
         """Takes `count` transitions, encoded as the field of a SubmitRequest."""
-        if len(self._batches) == self._sealed or self._batches[-1].size + count > BATCH_SIZE:
+        if len(self._batches) == self._sealed or self._batches[-1].size + count > _BATCH_SIZE:
             self._batches.append(_Batch())
         self._batches[-1].pieces.append(encoded)
         self._batches[-1].size += count
         self.size += count
+
+    def add_rows(self, runs: list[Encoded]) -> None:
+        for run in runs:
+            for first in range(0, len(run), _BATCH_SIZE):
+                piece = run[first : first + _BATCH_SIZE]
+                self.add(piece.tobytes(), len(piece))
 
     def send(self) -> bytes:
         """The first unsent batch, as an encoded SubmitRequest."""
@@ -64,6 +71,9 @@ class Outbox:
             self._confirmed += 1
             self._sealed -= 1
             self._sent = max(self._sent - 1, 0)
+
+    def confirm_sent(self) -> None:
+        self.confirm(self._confirmed + self._sent)
 
     def rewind(self) -> None:
         """Marks all as unsent, after a broken stream."""

@@ -4,9 +4,9 @@ from numpy.typing import ArrayLike
 
 from qbound.arrays import encode_transitions
 from qbound.connection import Connection, Error, Link, timed_out
-from qbound.outbox import BATCH_SIZE, Outbox
+from qbound.outbox import Outbox
 from qbound.sender import Sender
-from qbound.v1.learning_pb2 import SubmitRequest, SubmitStreamResponse
+from qbound.v1.learning_pb2 import SubmitStreamResponse
 
 
 class Writer(Sender[SubmitStreamResponse]):
@@ -37,11 +37,7 @@ class Writer(Sender[SubmitStreamResponse]):
 
         The buffer exceeds its capacity by at most the rows of one call.
         """
-        field = SubmitRequest.TRANSITIONS_FIELD_NUMBER
-        runs = encode_transitions(
-            field, states, actions, rewards, next_states, terminated, durations
-        )
-        pieces = [run[i : i + BATCH_SIZE] for run in runs for i in range(0, len(run), BATCH_SIZE)]
+        runs = encode_transitions(states, actions, rewards, next_states, terminated, durations)
         with self._changed:
             if not self._wait(lambda: self._refusal or self.pending < self._capacity, timeout):
                 raise timed_out("the writer's buffer is full", self._last_failure)
@@ -49,8 +45,7 @@ class Writer(Sender[SubmitStreamResponse]):
                 raise self._refusal
             if not self.pending:
                 self._changed.notify_all()
-            for piece in pieces:
-                self._outbox.add(piece.tobytes(), len(piece))
+            self._outbox.add_rows(runs)
 
     def flush(self, timeout: float | None = None) -> None:
         """Waits until all is on disk. After DEADLINE_EXCEEDED the writer goes on trying."""
