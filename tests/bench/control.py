@@ -21,15 +21,16 @@ class Task(NamedTuple):
     peer: str = ""
     angles: tuple[tuple[int, int], ...] = ()
     best: float | None = None  # the target after 20,000 transitions
+    ceiling: float = 0  # no episode returns more
 
 
 # The cart's score is its upright episodes of 100, or 0 if its mean final |x| exceeds 0.1.
 TASKS = {
     "cart-pendulum": Task(100, 500, 5),
     "Pendulum-v1": Task(-200, 300, 1, "SAC", ((0, 1),), -145),
-    "CartPole-v1": Task(475, 300, 0.9, "PPO"),
+    "CartPole-v1": Task(475, 300, 0.9, "PPO", ceiling=500),
     "MountainCar-v0": Task(-110, 1000, 2, "DQN", (), -102.5),
-    "MountainCarContinuous-v0": Task(90, 1000, 2, "SAC", (), 98.8),
+    "MountainCarContinuous-v0": Task(90, 1000, 2, "SAC", (), 98.8, 100),
     "Acrobot-v1": Task(-100, 2000, 1.5, "PPO", ((0, 1), (2, 3)), -75),
 }
 CHECKPOINTS = (50, 100, 150, 200, 300, 400, 500, 600, 800, 1000, 1500, 2000, 3000, 4000)
@@ -55,7 +56,19 @@ def _cart_scores(seed: int, checkpoints: list[int]) -> Iterator[Score]:
         yield Score(transitions, cpu, episodes - report["terminated"] if centred else 0)
 
 
-def _gym_scores(name: str, seed: int, checkpoints: list[int], discount: float) -> Iterator[Score]:
+def _mean_return(agent: Agent, name: str, needed: float) -> float:
+    """Over the reset seeds 1000 to 1019, or -inf as soon as `needed` is out of reach."""
+    env, total = gym.make(name), 0.0
+    for episode in range(20):
+        total += agent.run(seed=1000 + episode, env=env)[0]
+        if total + (19 - episode) * TASKS[name].ceiling < 20 * needed:
+            return -math.inf
+    return total / 20
+
+
+def _gym_scores(
+    name: str, seed: int, checkpoints: list[int], discount: float, needed: float = -math.inf
+) -> Iterator[Score]:
     angles = TASKS[name].angles
     with (
         Server() as server,
@@ -68,7 +81,7 @@ def _gym_scores(name: str, seed: int, checkpoints: list[int], discount: float) -
             before = server.cpu_seconds()
             agent.train(transitions - done)
             cpu += server.cpu_seconds() - before
-            yield Score(transitions, cpu, agent.run(20, seed=1000, env=gym.make(name)).mean())
+            yield Score(transitions, cpu, _mean_return(agent, name, needed))
 
 
 def _first_success(name: str, seed: int) -> Score:
@@ -77,7 +90,7 @@ def _first_success(name: str, seed: int) -> Score:
     scores = (
         _cart_scores(seed, checkpoints)
         if name == "cart-pendulum"
-        else _gym_scores(name, seed, checkpoints, 0.99)
+        else _gym_scores(name, seed, checkpoints, 0.99, task.threshold)
     )
     successes = (score for score in scores if score.score >= task.threshold)
     return next(successes, Score(math.inf, math.inf, math.nan))

@@ -72,6 +72,8 @@ class Edges:
         self._high = np.array([axis.max if axis.HasField("max") else np.inf for axis in axes])
 
     def snap(self, numbers: Array) -> Array:
+        if ((self._low <= numbers) & (numbers <= self._high)).all():
+            return numbers
         inside = np.clip(numbers, self._low, self._high)
         rounded = np.abs(numbers - inside) <= _FLOAT32_EPSILON * np.abs(inside)
         return np.where(rounded, inside, numbers)
@@ -100,6 +102,8 @@ class Observations:
 
     def state(self, observation: Any) -> Array:
         numbers = flatten(self._space, observation)
+        if not self._cosines:
+            return numbers
         cosines, sines = numbers[self._cosines], numbers[self._sines]
         if (np.abs(np.hypot(cosines, sines) - 1) > 0.5).any():
             raise ValueError(f"angles: {cosines} and {sines} are not cosines and sines")
