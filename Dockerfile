@@ -7,7 +7,8 @@ RUN ./run build && strip build/bin/*
 
 FROM debian:bookworm-slim
 RUN apt-get update \
- && apt-get install -y --no-install-recommends libgrpc++1.51 libspdlog1.10 libsqlitecpp0 libxxhash0 \
+ && apt-get install -y --no-install-recommends \
+      libcpp-httplib0.11 libgrpc++1.51 libprometheus-cpp-core1.0 libsqlite3-0 libxxhash0 \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --home-dir /data --shell /usr/sbin/nologin qbound \
  && install -d -o qbound -g qbound -m 700 /data
