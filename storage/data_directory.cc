@@ -30,9 +30,13 @@ absl::StatusOr<std::unique_ptr<DataDirectory>> DataDirectory::Open(const fs::pat
   std::unique_ptr<DataDirectory> directory(new DataDirectory(fs::absolute(path)));
   const fs::path stores = directory->path_ / "stores";
   std::error_code error;
+  fs::path oldest = directory->path_;  // the innermost folder that is there already
+  while (!fs::exists(oldest, error) && !error) oldest = oldest.parent_path();
   if (fs::create_directories(directory->path_, error)) {
     fs::permissions(directory->path_, fs::perms::owner_all, error);
-    QB_RETURN_IF_ERROR(SyncDirectory(directory->path_ / ".."));
+    for (fs::path made = directory->path_; made != oldest; made = made.parent_path()) {
+      QB_RETURN_IF_ERROR(SyncDirectory(made.parent_path()));
+    }
   }
   if (error) return CannotUse(path, error);
   QB_RETURN_IF_ERROR(directory->Lock());
@@ -133,7 +137,9 @@ absl::Status DataDirectory::Retire(int64_t number) {
 void DataDirectory::Purge(int64_t number) {
   RemoveDatabase(LogPath(number));
   RemoveDatabase(SnapshotPath(number));
-  // If this fails the next opening tries again.
+  RemoveDatabase(SnapshotPath(number) += ".damaged");
+  // If either fails the next opening tries again.
+  if (!SyncDirectory(path_ / "stores").ok()) return;
   Execute("DELETE FROM stores WHERE number = ?", number).IgnoreError();
 }
 

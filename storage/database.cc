@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 
 namespace qbound::storage {
@@ -23,9 +24,9 @@ absl::Status CheckOrCreate(SQLite::Database& database, const std::filesystem::pa
     return absl::DataLossError(absl::StrFormat("%s is empty", path.string()));
   }
   if (!blank && application != kind.application_id) {
-    return absl::FailedPreconditionError(absl::StrFormat(
-        "%s is another program's database, not a qbound %s; choose another --data-dir",
-        path.string(), kind.name));
+    return absl::DataLossError(
+        absl::StrFormat("%s is not a qbound %s: it is another program's database, or is damaged",
+                        path.string(), kind.name));
   }
   if (version > kFormatVersion) {
     return absl::FailedPreconditionError(absl::StrFormat(
@@ -113,7 +114,14 @@ absl::Status ToStatus(const SQLite::Exception& error, const std::filesystem::pat
       return absl::ResourceExhaustedError(what + "; free some space and try again");
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
+    case SQLITE_TOOBIG:
       return absl::DataLossError(what);
+    case SQLITE_ERROR:
+      // The statements never change, so the schema has, unless a rollback failed before.
+      return absl::StrContains(error.what(), "transaction") ? absl::UnavailableError(what)
+                                                            : absl::DataLossError(what);
+    case SQLITE_CONSTRAINT:
+      return absl::InvalidArgumentError("sequence: a client's batch number comes twice");
     default:
       return absl::UnavailableError(what);
   }

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "storage/bounded_parse.h"
 #include "storage/database.h"
 
 namespace qbound::storage {
@@ -55,8 +56,7 @@ absl::StatusOr<stored::v1::ExportEntry> ExportReader::Next() {
   bytes = Take(frame.length);
   if (!bytes) return broken("cut short");
   stored::v1::ExportEntry entry;
-  if (Checksum(*bytes) != frame.checksum ||
-      !entry.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) {
+  if (Checksum(*bytes) != frame.checksum || !ParseBounded(*bytes, entry).ok()) {
     return broken("damaged");
   }
   return entry;

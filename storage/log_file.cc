@@ -1,5 +1,7 @@
 #include "storage/log_file.h"
 
+#include <sqlite3.h>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 
@@ -18,25 +20,34 @@ constexpr FileKind kLogKind{
 constexpr std::array kStatements{
     "SELECT first + count FROM batches ORDER BY first DESC LIMIT 1",
     "SELECT max(sequence) FROM batches WHERE client = ? AND sequence > 0",
-    "SELECT first, batch, checksum FROM batches WHERE client = ? AND sequence = ? AND sequence > 0",
+    "SELECT * FROM batches WHERE client = ? AND sequence = ? AND sequence > 0",
     "INSERT OR IGNORE INTO clients (client) VALUES (?)",
     "SELECT max(number) FROM clients",
     "INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)"};
 
 constexpr size_t kScanBytes = 1 << 20;
+constexpr int kStepsBetweenCancellations = 10'000;
 
-// The batch in a row of (first, batch, checksum), if it is whole.
-std::optional<Batch> ParseRow(SQLite::Statement& row) {
+// As ParseBatchRow, if also the columns beside the bytes, which appending relies on, are right.
+std::optional<Batch> ParseWholeRow(SQLite::Statement& row) {
+  std::optional<Batch> batch = ParseBatchRow(row);
+  const bool agrees = batch && batch->count() == row.getColumn(1).getInt64() &&
+                      batch->client_id() == row.getColumn(2).getString() &&
+                      batch->sequence() == static_cast<uint64_t>(row.getColumn(3).getInt64());
+  return agrees ? std::move(batch) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Batch> ParseBatchRow(SQLite::Statement& row) {
   const auto first = static_cast<uint64_t>(row.getColumn(0).getInt64());
-  const auto bytes = ReadChecked(row, 1, first);
+  const auto bytes = ReadChecked(row, 4, first);
   Batch batch;
   if (!bytes || !batch.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) {
     return std::nullopt;
   }
   return batch;
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<LogFile>> LogFile::Open(const std::filesystem::path& path,
                                                        Access access) {
@@ -45,7 +56,20 @@ absl::StatusOr<std::unique_ptr<LogFile>> LogFile::Open(const std::filesystem::pa
   QB_ASSIGN_OR_RETURN(log->writer_, OpenDatabase(path, kLogKind, access));
   QB_ASSIGN_OR_RETURN(log->reader_, OpenDatabase(path, kLogKind, Access::kRead));
   QB_RETURN_IF_ERROR(log->Transact([](uint64_t&) { return absl::OkStatus(); }));
+  QB_RETURN_IF_ERROR(log->SyncRecovered());
+  // The last batch says where the next one goes.
+  if (log->size() > 0) QB_RETURN_IF_ERROR(log->Read(log->size() - 1, 1).status());
   return log;
+}
+
+// A killed server may have written a commit but not synced it. Its batch will be acknowledged as a
+// repeat, with no write of its own.
+absl::Status LogFile::SyncRecovered() {
+  sqlite3_file* wal = nullptr;
+  sqlite3_file_control(writer_->getHandle(), "main", SQLITE_FCNTL_JOURNAL_POINTER, &wal);
+  if (wal == nullptr || wal->pMethods == nullptr) return absl::OkStatus();
+  if (wal->pMethods->xSync(wal, SQLITE_SYNC_FULL) == SQLITE_OK) return absl::OkStatus();
+  return absl::UnavailableError("cannot sync " + path_.string());
 }
 
 SQLite::Statement& LogFile::Prepared(Statement which) {
@@ -108,7 +132,7 @@ absl::StatusOr<bool> LogFile::IsNew(const Batch& batch, int64_t max_clients) {
   find.bind(1, batch.client_id());
   find.bind(2, static_cast<int64_t>(batch.sequence()));
   if (!find.executeStep()) return true;  // lost to damage, and now sent again
-  const std::optional<Batch> earlier = ParseRow(find);
+  const std::optional<Batch> earlier = ParseWholeRow(find);
   if (!earlier) return absl::DataLossError(path_.string() + " has a damaged batch");
   if (earlier->rows() == batch.rows()) return false;
   return absl::AlreadyExistsError(absl::StrFormat(
@@ -141,6 +165,7 @@ absl::StatusOr<std::vector<absl::Status>> LogFile::Append(std::span<Batch> batch
   QB_RETURN_IF_ERROR(Transact([&](uint64_t& end) {
     for (Batch& batch : batches) {
       const absl::StatusOr<bool> is_new = IsNew(batch, max_clients);
+      if (absl::IsDataLoss(is_new.status())) return is_new.status();
       if (is_new.ok() && *is_new) Insert(batch, end);
       verdicts.push_back(is_new.status());
     }
@@ -161,12 +186,12 @@ absl::StatusOr<std::vector<Batch>> LogFile::Read(uint64_t position, size_t bytes
   const std::lock_guard lock(reading_);
   return Guarded(path_, [&]() -> absl::StatusOr<std::vector<Batch>> {
     SQLite::Statement rows(*reader_,
-                           "SELECT first, batch, checksum FROM batches WHERE first >= "
+                           "SELECT * FROM batches WHERE first >= "
                            "(SELECT max(first) FROM batches WHERE first <= ?) ORDER BY first");
     rows.bind(1, static_cast<int64_t>(position));
     std::vector<Batch> batches;
     for (size_t taken = 0; position < end && taken < bytes;) {
-      std::optional<Batch> batch = rows.executeStep() ? ParseRow(rows) : std::nullopt;
+      std::optional<Batch> batch = rows.executeStep() ? ParseWholeRow(rows) : std::nullopt;
       if (!batch || batch->first() > position || batch->first() + batch->count() <= position) {
         return absl::DataLossError(absl::StrFormat("%s: the batch with transition %d is damaged",
                                                    path_.string(), position));
@@ -191,41 +216,17 @@ absl::Status LogFile::Scan(uint64_t begin, uint64_t end, const BatchSink& sink) 
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<std::string>> LogFile::Salvage(const std::filesystem::path& path,
-                                                          const BatchSink& sink) {
-  // No log is this long, so a search for the next readable page ends here.
-  constexpr uint64_t kFarthest = uint64_t{1} << 40;
-  std::vector<std::string> lost;
-  uint64_t expected = 0;  // the end of the last whole batch
-  bool whole_to_the_end = false;
-  // A damaged page fails every search that touches it, so step over it in growing strides.
-  for (uint64_t from = 0, stride = 1; from < kFarthest; from += stride, stride += 1 + stride / 16) {
-    const absl::Status read = Guarded(path, [&] {
-      SQLite::Database database(path.string(), SQLite::OPEN_READONLY);
-      database.exec("PRAGMA writable_schema = ON");  // accepts a file that was cut short
-      SQLite::Statement rows(database,
-                             "SELECT first, batch, checksum FROM batches WHERE first >= ?");
-      rows.bind(1, static_cast<int64_t>(from));
-      for (whole_to_the_end = from == 0; rows.executeStep();) {
-        std::optional<Batch> batch = ParseRow(rows);
-        whole_to_the_end = batch.has_value();
-        if (!batch || batch->first() < expected) continue;
-        if (batch->first() > expected) {
-          lost.push_back(absl::StrFormat("transitions %d to %d", expected, batch->first() - 1));
-        }
-        from = expected = batch->first() + batch->count();
-        stride = 1;
-        QB_RETURN_IF_ERROR(sink(*std::move(batch)));
-      }
+absl::Status LogFile::Check(std::function<bool()> cancelled) {
+  QB_ASSIGN_OR_RETURN(const auto database, OpenDatabase(path_, kLogKind, Access::kRead));
+  sqlite3_progress_handler(
+      database->getHandle(), kStepsBetweenCancellations,
+      [](void* ask) { return (*static_cast<std::function<bool()>*>(ask))() ? 1 : 0; }, &cancelled);
+  return Guarded(path_, [&] {
+    if (database->execAndGet("PRAGMA integrity_check(1)").getString() == "ok") {
       return absl::OkStatus();
-    });
-    if (read.ok()) break;
-    whole_to_the_end = false;
-    if (!std::filesystem::exists(path)) break;
-    if (!absl::IsDataLoss(read)) return read;
-  }
-  if (!whole_to_the_end) lost.push_back(absl::StrFormat("any transitions from %d on", expected));
-  return lost;
+    }
+    return absl::DataLossError(path_.string() + ": its pages or indexes are damaged");
+  });
 }
 
 }  // namespace qbound::storage

@@ -14,6 +14,9 @@ namespace qbound::storage {
 using Batch = stored::v1::Batch;
 using BatchSink = std::function<absl::Status(Batch)>;
 
+// The batch in a row of the table, if its bytes are whole.
+std::optional<Batch> ParseBatchRow(SQLite::Statement& row);
+
 // One store's transitions, in batches that are never changed. Thread-safe; readers and the writer
 // do not wait for each other.
 class LogFile {
@@ -39,9 +42,8 @@ class LogFile {
   // Passes on each batch that holds a transition from `begin` to before `end`.
   absl::Status Scan(uint64_t begin, uint64_t end, const BatchSink& sink);
 
-  // Passes on each batch of a damaged file that is still whole, and returns what was lost.
-  static absl::StatusOr<std::vector<std::string>> Salvage(const std::filesystem::path& path,
-                                                          const BatchSink& sink);
+  // DATA_LOSS if the file's pages or indexes do not fit together. It reads them all.
+  absl::Status Check(std::function<bool()> cancelled);
 
  private:
   LogFile() = default;
@@ -49,6 +51,7 @@ class LogFile {
   enum class Statement { kEnd, kLastSequence, kFind, kAddClient, kClients, kInsert, kCount };
   SQLite::Statement& Prepared(Statement which);
   uint64_t End();
+  absl::Status SyncRecovered();
   absl::StatusOr<bool> IsNew(const Batch& batch, int64_t max_clients);
   void Insert(Batch& batch, uint64_t& end);
   absl::Status Transact(const std::function<absl::Status(uint64_t& end)>& work);

@@ -28,18 +28,10 @@ uint64_t ChunkSeed(uint64_t id, uint64_t part, uint64_t start) {
 }  // namespace
 
 absl::StatusOr<SnapshotFile> SnapshotFile::Open(const std::filesystem::path& path) {
-  const auto open = [&]() -> absl::StatusOr<SnapshotFile> {
-    QB_ASSIGN_OR_RETURN(auto database, OpenDatabase(path, kSnapshotKind, Access::kCreate));
-    // Debian zeroes deleted pages by default, which would journal every pruned snapshot.
-    database->tryExec("PRAGMA foreign_keys = ON; PRAGMA secure_delete = OFF");
-    SnapshotFile file(path, std::move(database));
-    QB_RETURN_IF_ERROR(file.List().status());
-    return file;
-  };
-  absl::StatusOr<SnapshotFile> file = open();
-  if (!absl::IsDataLoss(file.status())) return file;
-  SetDatabaseAside(path);
-  return open();
+  QB_ASSIGN_OR_RETURN(auto database, OpenDatabase(path, kSnapshotKind, Access::kCreate));
+  // Debian zeroes deleted pages by default, which would journal every pruned snapshot.
+  database->tryExec("PRAGMA foreign_keys = ON; PRAGMA secure_delete = OFF");
+  return SnapshotFile(path, std::move(database));
 }
 
 absl::StatusOr<SnapshotEntry> SnapshotFile::Write(const std::string& name,
@@ -68,12 +60,11 @@ absl::StatusOr<SnapshotEntry> SnapshotFile::Write(const std::string& name,
         chunk.exec();
       }
     }
-    transaction.commit();
-    // On its own, so that a damaged old snapshot cannot keep the new one out.
-    database_->tryExec(absl::StrFormat(
+    database_->exec(absl::StrFormat(
         "DELETE FROM snapshots WHERE id IN "
         "(SELECT id FROM snapshots WHERE name = '' ORDER BY id DESC LIMIT -1 OFFSET %d)",
         kUnnamedKept));
+    transaction.commit();
     return SnapshotEntry{static_cast<uint64_t>(id), name, header};
   });
 }

@@ -18,10 +18,10 @@ class SnapshotFile {
  public:
   static constexpr int kUnnamedKept = 2;
 
-  // A file that is too damaged to open is set aside and begun again: the log can stand in for it.
   static absl::StatusOr<SnapshotFile> Open(const std::filesystem::path& path);
 
   // Writes all or nothing, fills in the sizes of the header's parts, and prunes the unnamed.
+  // DATA_LOSS if the file is too damaged for that.
   absl::StatusOr<SnapshotEntry> Write(const std::string& name, stored::v1::SnapshotHeader header,
                                       const std::vector<std::string>& parts);
 

@@ -11,13 +11,13 @@
 namespace qbound {
 namespace {
 
-// Half of what the machine, or its container, has: views, snapshots and requests need room too.
+// Three quarters of what the machine, or its container, has: requests and caches need room too.
 size_t DefaultServerMemory() {
   size_t available = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (size_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
     available = std::min(available, limit);
   }
-  return available / 2;
+  return available / 4 * 3;
 }
 
 void AddSecurity(CLI::App& app, Flags& flags) {
@@ -92,6 +92,8 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
     option->envname("QBOUND_" + absl::AsciiStrToUpper(name));
   }
   app.option_defaults()->group("Options");
+  app.add_flag("--probe", flags.probe,
+               "Do not serve: exit with 0 if the server of --data-dir is ready, else with 1");
   app.set_version_flag("--version", QBOUND_VERSION);
   try {
     app.parse(argc, argv);

@@ -14,6 +14,7 @@ struct Flags {
   std::vector<std::string> tls_names;
   CredentialFiles credentials;
   bool insecure = false;
+  bool probe = false;
   HostOptions host;
   CallLimits calls;
 };

@@ -1,12 +1,13 @@
+#include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <csignal>
-#include <future>
 #include <iostream>
 
 #include "server/main/flags.h"
+#include "server/main/ready_flag.h"
 #include "server/rpc/rpc_server.h"
 #include "server/store/events.h"
 #include "server/web/http_server.h"
@@ -29,8 +30,12 @@ sigset_t PrepareProcess() {
     setrlimit(RLIMIT_NOFILE, &files);
   }
   gpr_set_log_function([](gpr_log_func_args* entry) {
+    // Its traces, which the environment can turn on, show headers and so tokens.
+    if (entry->severity != GPR_LOG_SEVERITY_ERROR) return;
     LogEvent(Severity::kWarning, "grpc", {{"message", entry->message}});
   });
+  // It would write a line of its own for each request with bad UTF-8.
+  google::protobuf::SetLogHandler(nullptr);
   sigset_t stop;
   sigemptyset(&stop);
   sigaddset(&stop, SIGTERM);
@@ -57,15 +62,14 @@ absl::StatusOr<Endpoint> SafeEndpoint(const char* flag, const std::string& text,
 void Stop(Calls& calls, RpcServer& rpc, Registry& registry) {
   LogEvent(Severity::kInfo, "stopping");
   calls.Drain();
-  // A long call must not use up the time for snapshots, so the two go side by side.
-  const auto deadline = Clock::now() + kLongestStop;
-  std::array steps{std::async(std::launch::async, [&] { rpc.Stop(); }),
-                   std::async(std::launch::async, [&] { registry.Shutdown(); })};
-  for (const std::future<void>& step : steps) {
-    if (step.wait_until(deadline) == std::future_status::ready) continue;
+  std::thread([] {
+    std::this_thread::sleep_for(kLongestStop);
     LogEvent(Severity::kWarning, "stopped at the deadline");
     std::_Exit(0);
-  }
+  }).detach();
+  // A long call must not use up the time for snapshots, so the two go side by side.
+  const std::jthread ending_calls([&] { rpc.Stop(); });
+  registry.Shutdown();
 }
 
 absl::Status Serve(const Flags& flags) {
@@ -92,6 +96,7 @@ absl::Status Serve(const Flags& flags) {
   QB_ASSIGN_OR_RETURN(const auto rpc,
                       RpcServer::Start(listen.ToString(), calls, credentials, flags.calls));
   listen.port = rpc->port();
+  calls.Open();
   LogEvent(Severity::kInfo, "serving",
            {{"address", listen.ToString()},
             {"data_dir", registry->host().directory->path().string()},
@@ -99,8 +104,13 @@ absl::Status Serve(const Flags& flags) {
             {"version", QBOUND_VERSION}});
   std::cout << "listening on " << listen.ToString() << std::endl;
 
-  constexpr timespec kTick{.tv_sec = 0, .tv_nsec = 500'000'000};
-  while (sigtimedwait(&stop_signals, nullptr, &kTick) < 0) calls.EndIdleStreams();
+  ReadyFlag ready(flags.data_dir);
+  constexpr timespec kTick{.tv_sec = 0, .tv_nsec = 250'000'000};
+  do {
+    ready.Set(calls.ready());
+    calls.EndIdleStreams();
+  } while (sigtimedwait(&stop_signals, nullptr, &kTick) < 0);
+  ready.Set(false);
   Stop(calls, *rpc, *registry);
   LogEvent(Severity::kInfo, "stopped");
   return absl::OkStatus();
@@ -112,7 +122,13 @@ absl::Status Serve(const Flags& flags) {
 int main(int argc, char** argv) try {
   const auto flags = qbound::ParseFlags(argc, argv);
   if (const int* code = std::get_if<int>(&flags)) return *code;
-  const absl::Status served = qbound::Serve(std::get<qbound::Flags>(flags));
+  const auto& given = std::get<qbound::Flags>(flags);
+  if (given.probe) {
+    const bool ready = qbound::ReadyFlag::IsSet(given.data_dir);
+    std::cout << (ready ? "ready\n" : "not ready\n");
+    return ready ? 0 : 1;
+  }
+  const absl::Status served = qbound::Serve(given);
   if (served.ok()) return 0;
   qbound::LogEvent(qbound::Severity::kError, "cannot start", {{"why", served.message()}});
   return 1;

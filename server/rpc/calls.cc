@@ -1,6 +1,8 @@
 #include "server/rpc/calls.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
+#include "storage/bounded_parse.h"
 
 namespace qbound {
 namespace {
@@ -11,6 +13,27 @@ constexpr size_t kLongestMessage = 1000;
 absl::Status Stopping() { return absl::UnavailableError("the server is stopping; try again"); }
 
 }  // namespace
+
+absl::Status FromWire(const grpc::ByteBuffer& bytes, Message& message) {
+  grpc::Slice whole;
+  if (!bytes.TrySingleSlice(&whole).ok() && !bytes.DumpToSingleSlice(&whole).ok()) {
+    return absl::InvalidArgumentError("request: is missing");
+  }
+  return storage::ParseBounded({reinterpret_cast<const char*>(whole.begin()), whole.size()},
+                               message);
+}
+
+grpc::ByteBuffer ToWire(const Message& message) {
+  const grpc::Slice whole(message.SerializeAsString());
+  return {&whole, 1};
+}
+
+bool Call::Read(Message& request) {
+  grpc::ByteBuffer bytes;
+  if (calls_.draining_ || !Moved(stream_->Read(&bytes))) return false;
+  unreadable_ = FromWire(bytes, request);
+  return unreadable_.ok();
+}
 
 Right Calls::Granted(const grpc::ServerContext& context) const {
   if (!credentials_.has_tokens()) return Right::kWrite;
@@ -46,8 +69,8 @@ grpc::Status Calls::Unary(grpc::ServerContext* context, const char* method, Righ
   return Finish(call, status, call.moved_);
 }
 
-grpc::Status Calls::Stream(grpc::ServerContext* context, const char* method, Right needed,
-                           Handler handler) {
+grpc::Status Calls::Stream(grpc::ServerContext* context, RawStream* stream, const char* method,
+                           Right needed, Handler handler) {
   return Unary(context, method, needed, [&](Call& call) {
     std::unique_lock lock(mutex_);
     // Callers without a token may watch the health, but not crowd out those who have one.
@@ -58,11 +81,14 @@ grpc::Status Calls::Stream(grpc::ServerContext* context, const char* method, Rig
     }
     const auto entry = streams_.insert(streams_.end(), &call);
     lock.unlock();
+    const absl::Cleanup leave = [&] {
+      lock.lock();
+      streams_.erase(entry);
+    };
+    call.stream_ = stream;
     const absl::Status status = handler(call);
-    lock.lock();
-    streams_.erase(entry);
     // So that no client takes a stream that was cut short for one that is complete.
-    return draining_ ? Stopping() : status;
+    return draining_ ? Stopping() : call.unreadable_.ok() ? status : call.unreadable_;
   });
 }
 
@@ -75,7 +101,7 @@ void Calls::EndIdleStreams() {
 }
 
 bool Calls::ready() const {
-  return !draining_ &&
+  return open_ && !draining_ &&
          std::ranges::none_of(registry_.List(), [](const auto& store) { return store->loading(); });
 }
 

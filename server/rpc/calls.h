@@ -1,6 +1,7 @@
 #pragma once
 
 #include <grpcpp/server_context.h>
+#include <grpcpp/support/sync_stream.h>
 
 #include <list>
 
@@ -18,6 +19,12 @@ struct CallLimits {
 
 class Call;
 
+using Message = google::protobuf::Message;
+using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+absl::Status FromWire(const grpc::ByteBuffer& bytes, Message& message);
+grpc::ByteBuffer ToWire(const Message& message);
+
 // What all handlers share: who may call, how many streams there may be, metrics, and stopping.
 // Thread-safe.
 class Calls {
@@ -30,14 +37,16 @@ class Calls {
   // `method` must be a literal.
   grpc::Status Unary(grpc::ServerContext* context, const char* method, Right needed,
                      Handler handler);
-  grpc::Status Stream(grpc::ServerContext* context, const char* method, Right needed,
-                      Handler handler);
+  grpc::Status Stream(grpc::ServerContext* context, RawStream* stream, const char* method,
+                      Right needed, Handler handler);
 
   // Whether calls are being answered and no store is still loading.
   bool ready() const;
   std::string ExposeMetrics() const;
 
   void EndIdleStreams();
+  // gRPC is listening.
+  void Open() { open_ = true; }
   // Refuses new calls, and tells waits and streams to end.
   void Drain() { draining_ = true; }
 
@@ -52,6 +61,7 @@ class Calls {
   const Credentials& credentials_;
   const CallLimits limits_;
   Metrics metrics_;
+  std::atomic<bool> open_ = false;
   std::atomic<bool> draining_ = false;
   mutable std::mutex mutex_;
   std::list<Call*> streams_;
@@ -78,15 +88,10 @@ class Call {
 
   absl::Status Require(Right needed) const { return calls_.Admit(*this, needed); }
 
-  // A stream's reads and writes, which also keep it from being ended as idle.
-  template <typename Stream, typename Message>
-  bool Read(Stream& stream, Message& message) {
-    return !calls_.draining_ && Moved(stream.Read(&message));
-  }
-  template <typename Stream, typename Message>
-  bool Write(Stream& stream, const Message& message) {
-    return Moved(stream.Write(message));
-  }
+  // A stream's reads and writes, which also keep it from being ended as idle. A request that cannot
+  // be parsed ends the reading, and becomes the stream's status.
+  bool Read(Message& request);
+  bool Write(const Message& reply) { return Moved(stream_->Write(ToWire(reply))); }
 
   // Counts one of a stream's requests as answered.
   void Answered() {
@@ -105,6 +110,8 @@ class Call {
   grpc::ServerContext& context_;
   const char* method_;
   Right granted_;
+  RawStream* stream_ = nullptr;
+  absl::Status unreadable_;
   std::atomic<Clock::time_point> moved_ = Clock::now();
 };
 

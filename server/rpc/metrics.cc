@@ -23,7 +23,7 @@ class Gauges {
     prometheus::BuildGauge().Name(name).Help(help).Register(registry_).Add(labels).Set(value);
   }
 
-  void Describe(const v1::Store& store) {
+  void Describe(const v1::Store& store, std::optional<double> width) {
     const auto set = [&](const std::string& name, const char* help, auto value) {
       Set("qbound_store_" + name, help, static_cast<double>(value), {{"store", store.name()}});
     };
@@ -33,9 +33,11 @@ class Gauges {
     set("transitions", "Acknowledged transitions.", store.transitions());
     set("lag_transitions", "Transitions not yet learned.", store.transitions() - store.learned());
     set("refuted", "1 if its declaration is refuted.", store.guarantee() == v1::GUARANTEE_REFUTED);
-    set("memory_bytes", "Held by its learners.", store.memory_bytes());
+    set("memory_bytes", "Charged to its budget.", store.memory_bytes());
     set("at_budget", "1 if a memory budget limits it.", store.at_budget());
-    if (store.has_average_width()) set("average_width", "Of its bounds.", store.average_width());
+    if (width && store.guarantee() == v1::GUARANTEE_CERTIFIED) {
+      set("average_width", "Of its bounds, when last measured.", *width);
+    }
   }
 
   std::vector<prometheus::MetricFamily> Collect() const { return registry_.Collect(); }
@@ -72,7 +74,9 @@ void Metrics::Observe(const char* method, absl::StatusCode code, Clock::duration
 
 std::string Metrics::Expose(Registry& registry, int streams) const {
   Gauges gauges;
-  for (const auto& store : registry.List()) gauges.Describe(store->Describe(true));
+  for (const auto& store : registry.List()) {
+    gauges.Describe(store->Describe(false), store->recent_width());
+  }
   const Host& host = registry.host();
   std::error_code error;
   const auto disk = std::filesystem::space(host.directory->path(), error);
@@ -81,8 +85,8 @@ std::string Metrics::Expose(Registry& registry, int streams) const {
   };
   set("qbound_streams", "Open streams.", streams);
   set("qbound_queued_bytes", "Waiting for the disk.", host.queued_bytes.load());
-  set("qbound_memory_bytes", "Held by all learners.", host.memory_bytes.load());
-  set("qbound_memory_budget_bytes", "For all learners.", host.options.server_memory);
+  set("qbound_memory_bytes", "Charged to all stores.", host.prover_bytes + host.estimator_bytes);
+  set("qbound_memory_budget_bytes", "For all stores.", host.options.server_memory);
   if (!error) set("qbound_disk_free_bytes", "In the data directory.", disk.available);
   set("process_resident_memory_bytes", "Resident memory.", ResidentBytes());
   const prometheus::TextSerializer serializer;

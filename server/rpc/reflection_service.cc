@@ -1,19 +1,12 @@
 #include <google/protobuf/descriptor.pb.h>
 
-#include "grpc/health/v1/health.grpc.pb.h"
-#include "grpc/reflection/v1alpha/reflection.grpc.pb.h"
-#include "qbound/v1/backup.grpc.pb.h"
-#include "qbound/v1/learning.grpc.pb.h"
-#include "qbound/v1/log.grpc.pb.h"
-#include "qbound/v1/policy.grpc.pb.h"
-#include "qbound/v1/store.grpc.pb.h"
-#include "server/rpc/services.h"
+#include "grpc/reflection/v1alpha/reflection.pb.h"
+#include "server/rpc/routes.h"
 
 namespace qbound {
 namespace {
 
 using google::protobuf::FileDescriptor;
-using grpc::reflection::v1alpha::ServerReflection;
 using grpc::reflection::v1alpha::ServerReflectionRequest;
 using grpc::reflection::v1alpha::ServerReflectionResponse;
 
@@ -29,7 +22,7 @@ void AddWithImports(const FileDescriptor& file, std::set<const FileDescriptor*>&
     AddWithImports(*file.dependency(k), added, reply);
 }
 
-ServerReflectionResponse Reflect(const ServerReflectionRequest& request) {
+ServerReflectionResponse Reflect(const ServerReflectionRequest& request, const Routes& routes) {
   ServerReflectionResponse reply;
   *reply.mutable_original_request() = request;
   const auto* pool = google::protobuf::DescriptorPool::generated_pool();
@@ -45,11 +38,7 @@ ServerReflectionResponse Reflect(const ServerReflectionRequest& request) {
     std::set<const FileDescriptor*> added;
     AddWithImports(*file, added, reply);
   } else if (request.has_list_services()) {
-    for (const char* name :
-         {grpc::health::v1::Health::service_full_name(), ServerReflection::service_full_name(),
-          v1::BackupService::service_full_name(), v1::LearningService::service_full_name(),
-          v1::LogService::service_full_name(), v1::PolicyService::service_full_name(),
-          v1::SnapshotService::service_full_name(), v1::StoreService::service_full_name()}) {
+    for (const std::string& name : routes.services()) {
       reply.mutable_list_services_response()->add_service()->set_name(name);
     }
   } else if (request.has_all_extension_numbers_of_type()) {
@@ -62,28 +51,16 @@ ServerReflectionResponse Reflect(const ServerReflectionRequest& request) {
   return reply;
 }
 
-// gRPC's own implementation cannot be put behind a token.
-class ReflectionHandlers final : public Handlers<ServerReflection> {
- public:
-  using Handlers::Handlers;
-
-  grpc::Status ServerReflectionInfo(
-      grpc::ServerContext* context,
-      grpc::ServerReaderWriter<ServerReflectionResponse, ServerReflectionRequest>* stream)
-      override {
-    return calls_.Stream(context, "ServerReflectionInfo", Right::kRead, [&](Call& call) {
-      for (ServerReflectionRequest request; call.Read(*stream, request);) {
-        call.Write(*stream, Reflect(request));
-      }
-      return absl::OkStatus();
-    });
-  }
-};
-
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeReflectionService(Calls& calls) {
-  return std::make_unique<ReflectionHandlers>(calls);
+// gRPC's own implementation cannot be put behind a token.
+void AddReflectionRoutes(Routes& routes) {
+  routes.Stream<ServerReflectionRequest>(
+      "ServerReflectionInfo", Right::kRead, [&routes](Call& call) {
+        for (ServerReflectionRequest request; call.Read(request);)
+          call.Write(Reflect(request, routes));
+        return absl::OkStatus();
+      });
 }
 
 }  // namespace qbound

@@ -2,7 +2,6 @@
 
 #include <grpcpp/grpcpp.h>
 
-#include "server/rpc/services.h"
 #include "server/store/limits.h"
 
 namespace qbound {
@@ -29,7 +28,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const std::string& a
                                                             Calls& calls,
                                                             const Credentials& credentials,
                                                             const CallLimits& limits) {
-  std::unique_ptr<RpcServer> server(new RpcServer);
+  std::unique_ptr<RpcServer> server(new RpcServer(calls));
   grpc::ServerBuilder builder;
   builder.AddListeningPort(address, Transport(credentials), &server->port_);
   // Or two servers would silently share the port.
@@ -40,15 +39,19 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const std::string& a
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1000);
+  // gRPC inflates a message before it checks the size.
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetMaxReceiveMessageSize(limits::kMessageBytes);
   builder.SetResourceQuota(grpc::ResourceQuota()
                                .SetMaxThreads(limits.max_streams + kUnaryThreads)
                                .Resize(kTransportBytes));
-  for (const auto make :
-       {MakeStoreService, MakeLearningService, MakePolicyService, MakeLogService,
-        MakeSnapshotService, MakeBackupService, MakeHealthService, MakeReflectionService}) {
-    builder.RegisterService(server->services_.emplace_back(make(calls)).get());
+  for (const auto add : {AddStoreRoutes, AddLearningRoutes, AddPolicyRoutes, AddLogRoutes,
+                         AddBackupRoutes, AddHealthRoutes, AddReflectionRoutes}) {
+    add(server->routes_);
   }
+  builder.RegisterService(&server->routes_);
   server->server_ = builder.BuildAndStart();
   if (server->server_ && server->port_ != 0) return server;
   return absl::FailedPreconditionError(

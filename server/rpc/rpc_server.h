@@ -1,9 +1,8 @@
 #pragma once
 
-#include <grpcpp/impl/service_type.h>
 #include <grpcpp/server.h>
 
-#include "server/rpc/calls.h"
+#include "server/rpc/routes.h"
 
 namespace qbound {
 
@@ -21,9 +20,9 @@ class RpcServer {
   void Stop();
 
  private:
-  RpcServer() = default;
+  explicit RpcServer(Calls& calls) : routes_(calls) {}
 
-  std::vector<std::unique_ptr<grpc::Service>> services_;
+  Routes routes_;
   std::unique_ptr<grpc::Server> server_;
   int port_ = 0;
 };

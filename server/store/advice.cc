@@ -14,6 +14,7 @@ constexpr double kDefaultMargin = 0.25;
 constexpr Interval kMargins{0, 10};
 constexpr size_t kSurveyed = 20'000;
 constexpr int kChoicesAPoint = 4;
+constexpr int kSuggestedAtOnce = 10'000;
 
 // Without bounds, no place is wider than another: spread the points evenly.
 absl::StatusOr<std::vector<Point>> SpreadEvenly(Study& study, const Space& space, int count,
@@ -34,13 +35,15 @@ absl::StatusOr<std::vector<Point>> SpreadEvenly(Study& study, const Space& space
 }
 
 // An even draw from the whole log, by reservoir sampling.
-absl::StatusOr<std::vector<Transition>> DrawFromLog(
-    Store& store, const std::shared_ptr<const Syllabus>& syllabus) {
+absl::StatusOr<std::vector<Transition>> DrawFromLog(Store& store,
+                                                    const std::shared_ptr<const Syllabus>& syllabus,
+                                                    const Cancelled& cancelled) {
   std::vector<Transition> drawn;
   std::mt19937_64 random;
   uint64_t seen = 0;
   const uint64_t end = store.log()->size();
   for (LogCursor cursor(store.log(), syllabus, 0); cursor.position() < end;) {
+    QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
     const auto steps = cursor.Next(end);
     QB_RETURN_IF_ERROR(store.Noticing(steps.status()));
     for (const Transition& step : *steps) {
@@ -56,20 +59,24 @@ absl::StatusOr<std::vector<Transition>> DrawFromLog(
 
 }  // namespace
 
-absl::Status Suggest(Study& study, const v1::SuggestRequest& request, v1::SuggestResponse& reply) {
+absl::Status Suggest(Study& study, const v1::SuggestRequest& request, const Cancelled& cancelled,
+                     v1::SuggestResponse& reply) {
   const std::shared_ptr<const View> view = study.view();
   const Space& space = view->space();
   if (request.count() == 0) return Invalid("count", "must be at least 1");
   QB_RETURN_IF_ERROR(CheckCount("count", request.count()));
-  const int count = static_cast<int>(request.count());
   QB_ASSIGN_OR_RETURN(const std::optional<Box> starts, EncodeStarts(request.starts(), space));
-  QB_ASSIGN_OR_RETURN(const std::vector<Point> points,
-                      view->certificate ? view->bounds()->Suggest(count, starts)
-                                        : SpreadEvenly(study, space, count, starts));
-  for (const Point& point : points) {
-    v1::Point& out = *reply.add_points();
-    Decode(point, space, StateAxes(space), *out.mutable_state());
-    Decode(point, space, ActionAxes(space), *out.mutable_action());
+  for (int left = static_cast<int>(request.count()); left > 0; left -= kSuggestedAtOnce) {
+    QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
+    const int count = std::min(left, kSuggestedAtOnce);
+    QB_ASSIGN_OR_RETURN(const std::vector<Point> points,
+                        view->certificate ? view->bounds()->Suggest(count, starts)
+                                          : SpreadEvenly(study, space, count, starts));
+    for (const Point& point : points) {
+      v1::Point& out = *reply.add_points();
+      Decode(point, space, StateAxes(space), *out.mutable_state());
+      Decode(point, space, ActionAxes(space), *out.mutable_action());
+    }
   }
   return absl::OkStatus();
 }
@@ -89,11 +96,11 @@ absl::Status ForecastTransitions(const View& view, const v1::ForecastRequest& re
 }
 
 absl::Status SuggestSlopes(Store& store, const v1::SuggestSlopesRequest& request,
-                           v1::SuggestSlopesResponse& reply) {
+                           const Cancelled& cancelled, v1::SuggestSlopesResponse& reply) {
   const double margin = request.has_margin() ? request.margin() : kDefaultMargin;
   if (!kMargins.Contains(margin)) return Invalid("margin", "must be from 0 to 10");
   const std::shared_ptr<const Syllabus> syllabus = store.view()->syllabus;
-  QB_ASSIGN_OR_RETURN(const std::vector<Transition> steps, DrawFromLog(store, syllabus));
+  QB_ASSIGN_OR_RETURN(const std::vector<Transition> steps, DrawFromLog(store, syllabus, cancelled));
   const std::optional<Proposal> proposal = SurveySlopes(syllabus->declaration, steps, margin);
   if (!proposal) {
     return absl::FailedPreconditionError(

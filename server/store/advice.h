@@ -8,10 +8,11 @@
 
 namespace qbound {
 
-absl::Status Suggest(Study& study, const v1::SuggestRequest& request, v1::SuggestResponse& reply);
+absl::Status Suggest(Study& study, const v1::SuggestRequest& request, const Cancelled& cancelled,
+                     v1::SuggestResponse& reply);
 absl::Status ForecastTransitions(const View& view, const v1::ForecastRequest& request,
                                  v1::ForecastResponse& reply);
 absl::Status SuggestSlopes(Store& store, const v1::SuggestSlopesRequest& request,
-                           v1::SuggestSlopesResponse& reply);
+                           const Cancelled& cancelled, v1::SuggestSlopesResponse& reply);
 
 }  // namespace qbound

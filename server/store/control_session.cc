@@ -22,7 +22,14 @@ absl::Status ControlSession::Report(const v1::SubmitRequest& submit) {
   }
   QB_ASSIGN_OR_RETURN(storage::Batch batch,
                       store_->Pack(submit.transitions(), client_id_, submit.sequence()));
-  pending_.emplace_back(submit.sequence(), store_->journal().WriteSoon(std::move(batch)));
+  const std::shared_ptr<const Receipt> receipt = store_->journal().WriteSoon(std::move(batch));
+  // While the disk hangs, one refusal stands for all that follow it.
+  const auto refused = [](const Receipt& it) { return it.done && !it.status.ok(); };
+  if (refused(*receipt)) dropping_ = receipt->status;
+  if (refused(*receipt) && !pending_.empty() && refused(*pending_.back().second)) {
+    return absl::OkStatus();
+  }
+  pending_.emplace_back(submit.sequence(), receipt);
   return absl::OkStatus();
 }
 

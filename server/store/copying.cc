@@ -4,6 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "server/store/events.h"
 #include "server/store/inputs.h"
+#include "storage/salvage.h"
 
 namespace qbound {
 namespace {
@@ -15,26 +16,6 @@ using stored::v1::ExportEntry;
 
 // Below the 4 MiB that a gRPC client takes by default.
 constexpr size_t kExportChunk = 1 << 20;
-
-absl::StatusOr<Record> ReadExport(storage::ExportReader& reader, const BatchSink& sink) {
-  const auto malformed = [] {
-    return Invalid("chunk", "the export's entries do not fit together, so nothing was imported");
-  };
-  QB_ASSIGN_OR_RETURN(const ExportEntry head, reader.Next());
-  if (!head.has_record()) return malformed();
-  QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(head.record()));
-  for (uint64_t transitions = 0;;) {
-    QB_ASSIGN_OR_RETURN(ExportEntry entry, reader.Next());
-    if (entry.has_transitions() && entry.transitions() == transitions && reader.AtEnd()) {
-      return head.record();
-    }
-    if (entry.batch().first() != transitions || !IsWellFormed(entry.batch(), syllabus->space())) {
-      return malformed();
-    }
-    transitions += entry.batch().count();
-    QB_RETURN_IF_ERROR(sink(std::move(*entry.mutable_batch())));
-  }
-}
 
 // Returns the transitions that were copied.
 absl::StatusOr<uint64_t> CopyStore(Store& store, storage::DataDirectory& directory,
@@ -122,6 +103,26 @@ absl::Status ExportStore(Store& store, const std::function<bool(std::string)>& w
   return put(entry);
 }
 
+absl::StatusOr<Record> ReadExport(storage::ExportReader& reader, const BatchSink& sink) {
+  const auto malformed = [] {
+    return Invalid("chunk", "the export's entries do not fit together, so nothing was imported");
+  };
+  QB_ASSIGN_OR_RETURN(const ExportEntry head, reader.Next());
+  if (!head.has_record()) return malformed();
+  QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(head.record()));
+  for (uint64_t transitions = 0;;) {
+    QB_ASSIGN_OR_RETURN(ExportEntry entry, reader.Next());
+    if (entry.has_transitions() && entry.transitions() == transitions && reader.AtEnd()) {
+      return head.record();
+    }
+    if (entry.batch().first() != transitions || !IsWellFormed(entry.batch(), syllabus->space())) {
+      return malformed();
+    }
+    transitions += entry.batch().count();
+    QB_RETURN_IF_ERROR(sink(std::move(*entry.mutable_batch())));
+  }
+}
+
 absl::StatusOr<std::shared_ptr<Store>> ImportStore(Registry& registry, const std::string& name,
                                                    storage::ExportReader::Source source) {
   storage::ExportReader reader(std::move(source));
@@ -186,7 +187,7 @@ absl::StatusOr<v1::SalvageStoreResponse> Salvage(Registry& registry,
     };
     QB_ASSIGN_OR_RETURN(
         const auto lost,
-        storage::LogFile::Salvage(registry.host().directory->LogPath(damaged->number()), keep));
+        storage::SalvageLog(registry.host().directory->LogPath(damaged->number()), keep));
     report.mutable_lost()->Add(lost.begin(), lost.end());
     *record.mutable_exclusions() = excluded.ToRuns();
     if (record.has_refutation() && !lost.empty()) record.mutable_refutation()->clear_positions();

@@ -18,7 +18,7 @@ void LogEvent(Severity severity, const char* event, std::initializer_list<EventF
     google::protobuf::Value value;
     value.set_string_value(field.text);
     std::string quoted;
-    (void)google::protobuf::util::MessageToJsonString(value, &quoted);
+    if (!google::protobuf::util::MessageToJsonString(value, &quoted).ok()) quoted = "null";
     absl::StrAppend(&line, ",\"", field.key, "\":", quoted);
   }
   line += "}\n";

@@ -19,8 +19,8 @@ constexpr milliseconds kRetryAfter{1000};
 Follower::Follower(WorkerPool& pool, std::shared_ptr<Learner> learner, LogCursor cursor,
                    Hooks hooks)
     : pool_(pool),
-      learner_(std::move(learner)),
       hooks_(std::move(hooks)),
+      learner_(std::move(learner)),
       cursor_(std::move(cursor)),
       position_(cursor_.position()),
       goal_(cursor_.available()) {}
@@ -54,6 +54,7 @@ void Follower::Stop() {
 
 // Returns whether work is left.
 absl::StatusOr<bool> Follower::Learn(uint64_t goal) {
+  hooks_.before_turn(*learner_);
   bool working = true;
   const Clock::time_point end = Clock::now() + kTurn;
   do {
@@ -65,10 +66,10 @@ absl::StatusOr<bool> Follower::Learn(uint64_t goal) {
     }
   } while (working && Clock::now() < end);
   if (const Clock::time_point now = Clock::now(); !working || now >= next_publication_) {
-    hooks_.publish(!working);
+    if (!hooks_.publish(*learner_, !working)) learner_.reset();
     next_publication_ = now + std::max<Clock::duration>(kPublishEvery, 10 * (Clock::now() - now));
   }
-  return working;
+  return working && learner_ != nullptr;
 }
 
 void Follower::Turn(uint64_t ticket) {
@@ -91,7 +92,7 @@ void Follower::Turn(uint64_t ticket) {
   const Clock::time_point now = Clock::now();
   busy_ = false;
   ++turns_;
-  position_ = cursor_.position();
+  position_ = learner_ ? cursor_.position() : std::numeric_limits<uint64_t>::max();
   working_ = working.value_or(true);
   if (!working_) settled_ = position_;
   const bool wanted = working_ || (!targets_.empty() && *targets_.rbegin() > settled_);
@@ -130,13 +131,13 @@ uint64_t Follower::turns() const {
   return turns_;
 }
 
-void Follower::Inspect(const std::function<void(uint64_t)>& read) {
+void Follower::Inspect(const std::function<void(const Learner&, uint64_t)>& read) {
   std::unique_lock lock(mutex_);
   ++inspectors_;
   changed_.wait(lock, [this] { return !busy_; });
   busy_ = true;
   lock.unlock();
-  read(cursor_.position());
+  if (learner_) read(*learner_, cursor_.position());
   lock.lock();
   busy_ = false;
   --inspectors_;

@@ -13,9 +13,11 @@ namespace qbound {
 // another. A round takes in what is on disk and works until that is settled. Thread-safe.
 class Follower : public std::enable_shared_from_this<Follower> {
  public:
-  // Both run on the learner's turn.
+  // All run on the learner's turn.
   struct Hooks {
-    std::function<void(bool settled)> publish;
+    std::function<void(Learner&)> before_turn;
+    // Returns false if the learner is of no more use. It is then freed, and counts as settled.
+    std::function<bool(Learner&, bool settled)> publish;
     std::function<void(const absl::Status&)> on_damage;
   };
 
@@ -36,8 +38,9 @@ class Follower : public std::enable_shared_from_this<Follower> {
   // Changes whenever the learner may have.
   uint64_t turns() const;
 
-  // Runs `read` between two turns, with the position up to which the learner has the log.
-  void Inspect(const std::function<void(uint64_t position)>& read);
+  // Runs `read` between two turns, with the position up to which the learner has the log. Does
+  // nothing if the learner has been freed.
+  void Inspect(const std::function<void(const Learner&, uint64_t position)>& read);
 
  private:
   bool Behind() const { return working_ || position_ < cursor_.available(); }
@@ -46,9 +49,9 @@ class Follower : public std::enable_shared_from_this<Follower> {
   absl::StatusOr<bool> Learn(uint64_t goal);
 
   WorkerPool& pool_;
-  const std::shared_ptr<Learner> learner_;
   const Hooks hooks_;
   // Only whoever has set `busy_` uses these.
+  std::shared_ptr<Learner> learner_;
   LogCursor cursor_;
   Clock::time_point next_publication_;
 

@@ -13,7 +13,7 @@ struct HostOptions {
   int learner_threads = 2;
   int max_stores = 1024;
   int64_t max_clients = 1'000'000;  // a store
-  size_t store_memory = size_t{1024} << 20;
+  size_t store_memory = size_t{2048} << 20;
   size_t server_memory = size_t{4096} << 20;
   Clock::duration snapshot_interval = std::chrono::seconds(60);
 };
@@ -22,6 +22,10 @@ struct HostOptions {
 using Cancelled = std::function<bool()>;
 // How often a wait asks.
 inline constexpr std::chrono::milliseconds kCancellationPoll{50};
+
+inline absl::Status GoOnUnless(const Cancelled& cancelled) {
+  return cancelled() ? absl::CancelledError("the caller stopped waiting") : absl::OkStatus();
+}
 
 // What the stores of one server share.
 struct Host {
@@ -33,11 +37,16 @@ struct Host {
   const HostOptions options;
   const std::unique_ptr<storage::DataDirectory> directory;
   std::atomic<size_t> queued_bytes = 0;  // waiting for the disk
-  std::atomic<size_t> memory_bytes = 0;  // held by learners
+  // What the learners are charged with; see budget.h.
+  std::atomic<size_t> prover_bytes = 0;
+  std::atomic<size_t> estimator_bytes = 0;
+  std::atomic<size_t> stores = 0;
+  std::atomic<bool> stopping = false;
   WorkerPool learners;
   WorkerPool writers{4, false};  // commit what control streams report
   WorkerPool loaders{8, false};  // more than the cores, so that a large store holds up no other
-  WorkerPool chores{2, true};    // periodic snapshots, and checking logs
+  WorkerPool chores{2, true};    // periodic snapshots, and opening failed stores again
+  WorkerPool checkers{1, true};  // read whole logs, to find damage
 };
 
 }  // namespace qbound

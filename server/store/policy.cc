@@ -130,7 +130,7 @@ absl::Status Act(const View& view, const v1::ActRequest& request, uint64_t seed,
 }
 
 absl::Status Evaluate(const View& view, const v1::EvaluateRequest& request,
-                      v1::EvaluateResponse& reply) {
+                      const Cancelled& cancelled, v1::EvaluateResponse& reply) {
   const Space& space = view.space();
   QB_RETURN_IF_ERROR(CheckCount("points", request.points_size()));
   std::vector<Point> points(request.points_size());
@@ -143,6 +143,7 @@ absl::Status Evaluate(const View& view, const v1::EvaluateRequest& request,
     if (!encoded.ok()) return Within(Indexed("points", k), encoded);
   }
   for (int k = 0; k < request.points_size(); ++k) {
+    if (k % 64 == 63) QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
     FillValue(view, points[k], !request.points(k).action().empty(), *reply.add_values());
   }
   reply.set_guarantee(view.guarantee());

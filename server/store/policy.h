@@ -1,6 +1,7 @@
 #pragma once
 
 #include "qbound/v1/policy.pb.h"
+#include "server/store/host.h"
 #include "server/store/view.h"
 
 // The queries. Each reads one view, so its figures fit together.
@@ -10,7 +11,7 @@ namespace qbound {
 absl::Status Act(const View& view, const v1::ActRequest& request, uint64_t seed,
                  v1::ActResponse& reply);
 absl::Status Evaluate(const View& view, const v1::EvaluateRequest& request,
-                      v1::EvaluateResponse& reply);
+                      const Cancelled& cancelled, v1::EvaluateResponse& reply);
 absl::Status Assess(const View& view, const v1::AssessRequest& request, v1::AssessResponse& reply);
 
 // FAILED_PRECONDITION unless the view has bounds. `what` names the thing that needs them.

@@ -9,6 +9,9 @@ namespace {
 
 constexpr size_t kBytesACommit = 4 << 20;
 constexpr std::chrono::seconds kCheckpointTick{1};
+constexpr std::chrono::seconds kRecoveryTick{2};
+// An import holds its name for as long as its sender likes.
+constexpr std::chrono::seconds kLongestClaimWait{5};
 
 absl::StatusOr<storage::Record> WriteFiles(storage::DataDirectory& directory, int64_t number,
                                            const Contents& contents) {
@@ -55,20 +58,29 @@ absl::StatusOr<storage::DataDirectory::Entry> WriteStore(storage::DataDirectory&
 // Gives one caller at a time the right to change what a name stands for.
 class Registry::Claim {
  public:
-  Claim(Registry& registry, std::string name) : registry_(registry), name_(std::move(name)) {
+  Claim(Registry& registry, std::string name, Clock::duration patience = kLongestClaimWait)
+      : registry_(registry), name_(std::move(name)) {
     std::unique_lock lock(registry_.mutex_);
-    registry_.released_.wait(lock, [this] { return registry_.claimed_.insert(name_).second; });
+    held_ = registry_.released_.wait_for(
+        lock, patience, [this] { return registry_.claimed_.insert(name_).second; });
   }
 
   ~Claim() {
     const std::lock_guard lock(registry_.mutex_);
-    registry_.claimed_.erase(name_);
+    if (held_) registry_.claimed_.erase(name_);
     registry_.released_.notify_all();
+  }
+
+  absl::Status status() const {
+    if (held_) return absl::OkStatus();
+    return absl::UnavailableError(
+        absl::StrFormat("store: '%s' is being made or deleted by another call; try again", name_));
   }
 
  private:
   Registry& registry_;
   std::string name_;
+  bool held_ = false;
 };
 
 absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const std::filesystem::path& data_dir,
@@ -82,11 +94,14 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const std::filesystem::
     registry->host_.loaders.Post([store] { store->Load(); });
   }
   registry->ScheduleCheckpoints();
+  registry->ScheduleRecovery();
   return registry;
 }
 
 Registry::~Registry() {
-  for (WorkerPool* pool : {&host_.loaders, &host_.chores, &host_.writers, &host_.learners}) {
+  host_.stopping = true;
+  for (WorkerPool* pool :
+       {&host_.loaders, &host_.checkers, &host_.chores, &host_.writers, &host_.learners}) {
     pool->Stop();
   }
 }
@@ -100,6 +115,41 @@ void Registry::ScheduleCheckpoints() {
         for (const auto& store : List()) store->Checkpoint(false);
       },
       Clock::now() + tick);
+}
+
+// A store that a full or failing disk kept from opening comes up once the disk works.
+void Registry::ScheduleRecovery() {
+  host_.chores.Post(
+      [this] {
+        for (const auto& store : List()) {
+          if (store->loading()) continue;
+          const absl::Status state = store->AwaitReady([] { return true; });
+          if (!absl::IsUnavailable(state) && !absl::IsResourceExhausted(state)) continue;
+          const Claim claim(*this, store->name(), {});
+          if (claim.status().ok() && Find(store->name()).value_or(nullptr) == store) Reopen(*store);
+        }
+        ScheduleRecovery();
+      },
+      Clock::now() + kRecoveryTick);
+}
+
+// The caller has claimed the name. A deletion that reported an error may have landed, and the next
+// start would then remove all that the store had acknowledged since, so the catalogue decides.
+void Registry::Reopen(const Store& down) {
+  const auto entries = host_.directory->List();
+  if (!entries.ok() || host_.stopping) return;
+  std::shared_ptr<Store> store;
+  if (std::ranges::count(*entries, down.number(), &storage::DataDirectory::Entry::number) > 0) {
+    store = std::make_shared<Store>(
+        host_, storage::DataDirectory::Entry{down.number(), down.name(), down.record()});
+    store->Load();
+  }
+  const std::lock_guard lock(mutex_);
+  if (store) {
+    stores_[down.name()] = store;
+  } else {
+    stores_.erase(down.name());
+  }
 }
 
 absl::StatusOr<std::shared_ptr<Store>> Registry::Find(const std::string& name) const {
@@ -153,6 +203,7 @@ absl::StatusOr<std::shared_ptr<Store>> Registry::Create(const std::string& name,
   *record.mutable_spec() = spec;
   QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(record));
   const Claim claim(*this, name);
+  QB_RETURN_IF_ERROR(claim.status());
   absl::StatusOr<std::shared_ptr<Store>> existing = Find(name);
   if (!existing.ok()) {
     return Install(name, {.fill = [&](const storage::BatchSink&) { return syllabus->ToRecord(); }});
@@ -169,6 +220,7 @@ absl::StatusOr<std::shared_ptr<Store>> Registry::Add(std::string_view field,
                                                      const Contents& contents) {
   QB_RETURN_IF_ERROR(CheckName(field, name));
   const Claim claim(*this, name);
+  QB_RETURN_IF_ERROR(claim.status());
   if (!Find(name).ok()) return Install(name, contents);
   return absl::AlreadyExistsError(absl::StrFormat(
       "%s: '%s' exists; delete it, or choose another name", std::string(field), name));
@@ -177,6 +229,7 @@ absl::StatusOr<std::shared_ptr<Store>> Registry::Add(std::string_view field,
 absl::StatusOr<std::shared_ptr<Store>> Registry::Replace(const std::shared_ptr<Store>& damaged,
                                                          const Contents& contents) {
   const Claim claim(*this, damaged->name());
+  QB_RETURN_IF_ERROR(claim.status());
   if (Find(damaged->name()).value_or(nullptr) != damaged) {
     return absl::AbortedError("store: it was salvaged or deleted meanwhile");
   }
@@ -191,15 +244,13 @@ absl::StatusOr<std::shared_ptr<Store>> Registry::Replace(const std::shared_ptr<S
 absl::Status Registry::Delete(const std::string& name) {
   QB_RETURN_IF_ERROR(CheckName("store", name));
   const Claim claim(*this, name);
+  QB_RETURN_IF_ERROR(claim.status());
   QB_ASSIGN_OR_RETURN(const std::shared_ptr<Store> store, Find(name));
   // Closed first, so that no late write of its record can bring it back.
   store->Close(absl::NotFoundError(absl::StrFormat("store: '%s' was deleted", name)));
   if (absl::Status retired = host_.directory->Retire(store->number()); !retired.ok()) {
-    const auto reopened = std::make_shared<Store>(
-        host_, storage::DataDirectory::Entry{store->number(), name, store->record()});
-    reopened->Load();
-    const std::lock_guard lock(mutex_);
-    stores_[name] = reopened;
+    store->Close(retired);
+    Reopen(*store);
     return retired;
   }
   {
@@ -212,7 +263,7 @@ absl::Status Registry::Delete(const std::string& name) {
 }
 
 void Registry::Shutdown() {
-  host_.loaders.Stop();
+  host_.stopping = true;
   std::vector<std::pair<uint64_t, std::shared_ptr<Store>>> ready;
   for (const auto& store : List()) {
     const v1::Store state = store->Describe(false);

@@ -56,7 +56,9 @@ class Registry {
       : host_(options, std::move(directory)) {}
 
   absl::StatusOr<std::shared_ptr<Store>> Install(const std::string& name, const Contents& contents);
+  void Reopen(const Store& down);
   void ScheduleCheckpoints();
+  void ScheduleRecovery();
 
   Host host_;
   mutable std::mutex mutex_;

@@ -18,6 +18,15 @@ absl::StatusOr<SnapshotFile> SnapshotKeeper::OpenFile() const {
 absl::StatusOr<SnapshotEntry> SnapshotKeeper::Keep(const std::string& name, const Memory& memory) {
   if (!name.empty()) QB_RETURN_IF_ERROR(CheckName("name", name));
   const std::lock_guard lock(mutex_);
+  absl::StatusOr<SnapshotEntry> written = Write(name, memory);
+  if (!absl::IsDataLoss(written.status())) return written;
+  LogEvent(Severity::kWarning, "snapshots set aside",
+           {{"store", store_}, {"why", written.status().message()}});
+  storage::SetDatabaseAside(path_);
+  return Write(name, memory);
+}
+
+absl::StatusOr<SnapshotEntry> SnapshotKeeper::Write(const std::string& name, const Memory& memory) {
   QB_ASSIGN_OR_RETURN(SnapshotFile file, OpenFile());
   QB_ASSIGN_OR_RETURN(const std::vector<SnapshotEntry> entries, file.List());
   if (!name.empty() && std::ranges::count(entries, name, &SnapshotEntry::name) > 0) {

@@ -14,7 +14,8 @@ class SnapshotKeeper {
   SnapshotKeeper(std::string store, std::filesystem::path path)
       : store_(std::move(store)), path_(std::move(path)) {}
 
-  // ALREADY_EXISTS if the name, when there is one, is taken.
+  // ALREADY_EXISTS if the name, when there is one, is taken. A file that is too damaged to write
+  // is set aside and begun again: the log can stand in for it.
   absl::StatusOr<storage::SnapshotEntry> Keep(const std::string& name, const Memory& memory);
 
   absl::StatusOr<std::vector<storage::SnapshotEntry>> List();
@@ -31,6 +32,7 @@ class SnapshotKeeper {
 
  private:
   absl::StatusOr<storage::SnapshotFile> OpenFile() const;
+  absl::StatusOr<storage::SnapshotEntry> Write(const std::string& name, const Memory& memory);
   absl::StatusOr<storage::SnapshotEntry> Find(storage::SnapshotFile& file,
                                               const std::string& snapshot) const;
 

@@ -11,8 +11,12 @@ namespace {
 constexpr std::chrono::milliseconds kCatchUpTime{1000};
 // Periodic snapshots take at most this share of the time.
 constexpr int kCheckpointSpacing = 20;
-constexpr uint64_t kVerifiedATurn = 250'000;
 constexpr int kExclusionsShown = 100;
+constexpr char kRecordingRefutation[] = "recording the refutation";
+
+const v1::Refutation* RefutationIn(const storage::Record& record) {
+  return record.has_refutation() ? &record.refutation() : nullptr;
+}
 
 }  // namespace
 
@@ -22,7 +26,9 @@ Store::Store(Host& host, storage::DataDirectory::Entry entry)
       name_(std::move(entry.name)),
       snapshots_(name_, host.directory->SnapshotPath(number_)),
       next_checkpoint_(Clock::now() + host.options.snapshot_interval),
-      record_(std::move(entry.record)) {}
+      record_(std::move(entry.record)) {
+  ++host_.stores;
+}
 
 Study::Hooks Store::StudyHooks() {
   const std::weak_ptr<Store> weak = weak_from_this();
@@ -35,6 +41,7 @@ Study::Hooks Store::StudyHooks() {
 }
 
 absl::Status Store::Open() {
+  if (host_.stopping) return absl::UnavailableError("the server is stopping");
   QB_ASSIGN_OR_RETURN(const storage::Record record, this->record());
   QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(record));
   QB_ASSIGN_OR_RETURN(
@@ -49,8 +56,7 @@ absl::Status Store::Open() {
   });
   const auto study =
       Study::Begin(host_, log_, syllabus, StudyHooks(),
-                   {.refutation = record.has_refutation() ? &record.refutation() : nullptr,
-                    .memory = memory ? &*memory : nullptr});
+                   {.refutation = RefutationIn(record), .memory = memory ? &*memory : nullptr});
   {
     const std::lock_guard lock(mutex_);
     study_ = study;
@@ -68,7 +74,9 @@ absl::Status Store::Open() {
             {"transitions", log_->size()},
             {"from_snapshot", restored},
             {"guarantee", v1::Guarantee_Name(study->view()->guarantee())}});
-  Verify(0, restored);
+  host_.checkers.Post([weak = weak_from_this()] {
+    if (const auto self = weak.lock()) self->Verify();
+  });
   return absl::OkStatus();
 }
 
@@ -80,20 +88,16 @@ void Store::Load() {
 }
 
 // No learner reads what a snapshot covers. Damage there should show now, not at a later rebuild.
-void Store::Verify(uint64_t from, uint64_t end) {
-  if (from >= end) return;
-  host_.chores.Post([weak = weak_from_this(), from, end] {
-    const auto self = weak.lock();
-    if (!self) return;
-    const uint64_t until = std::min(end, from + kVerifiedATurn);
-    const auto ignore = [](const storage::Batch&) { return absl::OkStatus(); };
-    if (self->Noticing(self->log_->Scan(from, until, ignore)).ok()) self->Verify(until, end);
+void Store::Verify() {
+  const auto given_up = [this] { return host_.stopping || !AwaitReady([] { return false; }).ok(); };
+  const absl::Status read = log_->Scan(0, log_->size(), [&](const storage::Batch&) {
+    return given_up() ? absl::CancelledError() : absl::OkStatus();
   });
+  Noticing(read.ok() && !given_up() ? log_->Check(given_up) : read).IgnoreError();
 }
 
 void Store::Fail(const absl::Status& status) {
-  const std::string remedy =
-      absl::IsDataLoss(status) ? "; salvage it, or restore a backup" : "; mend that and restart";
+  const std::string remedy = absl::IsDataLoss(status) ? "; salvage it, or restore a backup" : "";
   const std::lock_guard lock(mutex_);
   if (!failure_.ok()) return;
   failure_ = absl::Status(
@@ -148,6 +152,11 @@ absl::StatusOr<storage::Record> Store::record() const {
   return record_;
 }
 
+std::optional<double> Store::recent_width() const {
+  const std::lock_guard lock(mutex_);
+  return recent_width_;
+}
+
 absl::StatusOr<storage::Batch> Store::Pack(const Transitions& transitions,
                                            const std::string& client_id, uint64_t sequence) const {
   const std::shared_ptr<const View> now = view();
@@ -166,6 +175,7 @@ absl::Status Store::Settle(const Cancelled& cancelled) {
 }
 
 absl::StatusOr<storage::SnapshotEntry> Store::Snapshot(const std::string& name) {
+  const std::lock_guard one_at_a_time(snapshotting_);
   Memory memory = study()->Remember();
   memory.header.set_transitions(log_->size());
   return snapshots_.Keep(name, memory);
@@ -176,17 +186,13 @@ void Store::Checkpoint(bool now) {
   std::unique_lock checkpointing(checkpointing_, std::defer_lock);
   now ? checkpointing.lock() : void(checkpointing.try_lock());
   const Clock::time_point began = Clock::now();
-  if (!checkpointing || (!now && began < next_checkpoint_)) return;
+  if (!checkpointing) return;
+  RetryRefutation();
+  if (!now && began < next_checkpoint_) return;
+  if (!now) Describe(true);  // for recent_width
   const std::shared_ptr<Study> current = study();
   const uint64_t turns = current->turns();
   if (saved_.first.lock() == current && saved_.second == turns) return;
-
-  if (const auto refutation = current->view()->refutation) {
-    std::unique_lock lock(mutex_);
-    const bool unrecorded = problems_.contains("recording the refutation");
-    lock.unlock();
-    if (unrecorded) RecordRefutation(*current, *refutation);
-  }
   const absl::Status taken = Snapshot("").status();
   Report("taking a snapshot", taken);
   if (taken.ok()) saved_ = {current, turns};
@@ -194,7 +200,15 @@ void Store::Checkpoint(bool now) {
                                       kCheckpointSpacing * (Clock::now() - began));
 }
 
-// If the disk fails, the refutation is reported all the same, and written at the next checkpoint.
+void Store::RetryRefutation() {
+  std::unique_lock lock(mutex_);
+  if (!problems_.contains(kRecordingRefutation)) return;
+  const std::shared_ptr<Study> current = study_;
+  lock.unlock();
+  if (const auto refutation = current->view()->refutation) RecordRefutation(*current, *refutation);
+}
+
+// If the disk fails, the refutation is reported all the same, and written once the disk works.
 void Store::RecordRefutation(const Study& from, const v1::Refutation& refutation) {
   const std::lock_guard revising(revising_);
   std::unique_lock lock(mutex_);
@@ -205,7 +219,7 @@ void Store::RecordRefutation(const Study& from, const v1::Refutation& refutation
   *record_->mutable_refutation() = refutation;
   const storage::Record record = *record_;
   lock.unlock();
-  Report("recording the refutation", host_.directory->Put(number_, name_, record));
+  Report(kRecordingRefutation, host_.directory->Put(number_, name_, record));
 }
 
 absl::Status Store::Revise(const std::function<absl::Status(storage::Record&)>& change) {
@@ -224,15 +238,21 @@ absl::Status Store::Revise(const std::function<absl::Status(storage::Record&)>& 
                                            before->space().states, before->space().actions()));
   }
   record = syllabus->ToRecord();
+  // Or a new budget would revive the certificate until the conflict is met again, if ever.
+  if (const storage::Record last = *this->record();
+      last.has_refutation() && syllabus->ClaimsTheSame(*before->syllabus)) {
+    *record.mutable_refutation() = last.refutation();
+  }
   QB_RETURN_IF_ERROR(host_.directory->Put(number_, name_, record));
-  const auto next =
-      Study::Begin(host_, log_, syllabus, StudyHooks(), {.predecessor = before.get()});
+  const auto next = Study::Begin(host_, log_, syllabus, StudyHooks(),
+                                 {.refutation = RefutationIn(record), .predecessor = before.get()});
   {
     const std::lock_guard lock(mutex_);
     record_ = std::move(record);
     study_ = next;
+    recent_width_.reset();
   }
-  Report("recording the refutation", absl::OkStatus());
+  Report(kRecordingRefutation, absl::OkStatus());
   old->Stop();
   next->Wake();
   LogEvent(Severity::kInfo, "store rebuilding", {{"store", name_}, {"transitions", log_->size()}});
@@ -277,6 +297,8 @@ v1::Store Store::Describe(bool in_full) const {
   if (now->certificate) {
     out.set_average_width(now->certificate->widths().average);
     out.set_noise_width(now->certificate->widths().noise);
+    lock.lock();
+    if (study_ == current) recent_width_ = out.average_width();
   }
   return out;
 }

@@ -17,6 +17,7 @@ namespace qbound {
 class Store : public std::enable_shared_from_this<Store> {
  public:
   Store(Host& host, storage::DataDirectory::Entry entry);
+  ~Store() { --host_.stores; }
 
   // These may be called at any time.
   const std::string& name() const { return name_; }
@@ -27,6 +28,8 @@ class Store : public std::enable_shared_from_this<Store> {
   absl::Status AwaitReady(const Cancelled& cancelled) const;
   // With `in_full` it has the spec and the widths, and may take some milliseconds.
   v1::Store Describe(bool in_full) const;
+  // As it was when last described in full or checkpointed, if the store was certified then.
+  std::optional<double> recent_width() const;
   // As the catalogue should have it.
   absl::StatusOr<storage::Record> record() const;
   // Takes an unnamed snapshot if anything has changed; unless `now`, only if it is also due.
@@ -56,7 +59,8 @@ class Store : public std::enable_shared_from_this<Store> {
 
  private:
   absl::Status Open();
-  void Verify(uint64_t from, uint64_t end);
+  void Verify();
+  void RetryRefutation();
   Study::Hooks StudyHooks();
   void RecordRefutation(const Study& from, const v1::Refutation& refutation);
   void Report(const std::string& subject, const absl::Status& status);
@@ -71,7 +75,8 @@ class Store : public std::enable_shared_from_this<Store> {
   std::shared_ptr<storage::LogFile> log_;
   std::shared_ptr<Journal> journal_;
 
-  std::mutex revising_;  // held across writes of the record; taken before `mutex_`
+  std::mutex revising_;      // held across writes of the record; taken before `mutex_`
+  std::mutex snapshotting_;  // so that there is one buffer at a time
   std::mutex checkpointing_;
   std::pair<std::weak_ptr<Study>, uint64_t> saved_;  // the study and its turns, at the last one
   Clock::time_point next_checkpoint_;
@@ -82,6 +87,7 @@ class Store : public std::enable_shared_from_this<Store> {
   absl::Status failure_;
   absl::StatusOr<storage::Record> record_;
   std::shared_ptr<Study> study_;
+  mutable std::optional<double> recent_width_;
   std::map<std::string, std::string> problems_;  // by subject, until the next success
 };
 

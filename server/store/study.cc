@@ -15,7 +15,8 @@ constexpr std::array<uint32_t, kParts> kPartFormats{1, 1};
 template <typename Make>
 auto Recall(const Memory* memory, Part part, Make make) {
   if (memory != nullptr && part < std::ssize(memory->parts) && !memory->parts[part].empty() &&
-      memory->header.parts(part).format() == kPartFormats[part]) {
+      memory->header.parts(part).format() == kPartFormats[part] &&
+      memory->header.parts(part).position() <= memory->header.transitions()) {
     auto learner = make();
     ArchiveReader archive(memory->parts[part]);
     if (learner->Load(archive)) return std::pair(learner, memory->header.parts(part).position());
@@ -38,26 +39,18 @@ bool SameCoordinates(const Space& a, const Space& b) {
 }  // namespace
 
 Study::Study(Host& host, const Syllabus& syllabus, Hooks hooks)
-    : host_(host),
-      hooks_(std::move(hooks)),
-      memory_budget_(syllabus.spec.memory_budget_mib() > 0
-                         ? size_t{syllabus.spec.memory_budget_mib()} << 20
-                         : host.options.store_memory) {
-  if (!std::holds_alternative<std::monostate>(syllabus.declaration.slopes)) {
-    prover_budget_ = memory_budget_ / 4 * 3;
-  }
-}
+    : host_(host), hooks_(std::move(hooks)), memory_budget_(StoreBudget(host, syllabus)) {}
 
 Study::~Study() {
   Stop();
-  host_.memory_bytes -= view_->prover.bytes + view_->estimator.bytes;
+  host_.prover_bytes -= view_->prover.bytes;
+  host_.estimator_bytes -= view_->estimator.bytes;
 }
 
 std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::LogFile>& log,
                                     const std::shared_ptr<const Syllabus>& syllabus, Hooks hooks,
                                     const Heritage& heritage) {
   const std::shared_ptr<Study> study(new Study(host, *syllabus, std::move(hooks)));
-  const Declaration& declaration = syllabus->declaration;
   View view{.syllabus = syllabus};
   if (heritage.refutation != nullptr) {
     view.refutation = std::make_shared<v1::Refutation>(*heritage.refutation);
@@ -68,26 +61,34 @@ std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::L
   }
   study->view_ = std::make_shared<View>(view);
 
-  const auto follow = [&](auto learner, uint64_t position, auto publish) {
-    const auto publish_if_alive = [weak = std::weak_ptr(study), learner, publish](bool settled) {
-      if (const auto alive = weak.lock()) ((*alive).*publish)(*learner, settled);
+  const auto follow = [&]<typename Kind>(Part part, bool (Study::*publish)(Kind&, bool), auto make,
+                                         auto ration) {
+    const auto [learner, position] = Recall(heritage.memory, part, make);
+    const auto publish_if_alive = [weak = std::weak_ptr(study), publish](Learner& it,
+                                                                         bool settled) {
+      const auto alive = weak.lock();
+      return alive && ((*alive).*publish)(static_cast<Kind&>(it), settled);
     };
-    publish_if_alive(false);
-    study->followers_.push_back(
-        std::make_shared<Follower>(host.learners, learner, LogCursor(log, syllabus, position),
-                                   Follower::Hooks{publish_if_alive, study->hooks_.on_damage}));
-    return learner;
+    publish_if_alive(*learner, false);
+    study->followers_.push_back(std::make_shared<Follower>(
+        host.learners, learner, LogCursor(log, syllabus, position),
+        Follower::Hooks{ration, publish_if_alive, study->hooks_.on_damage}));
   };
-  const auto [estimator, estimated] = Recall(heritage.memory, kEstimatePart, [&] {
-    return std::make_shared<Estimator>(declaration.space, declaration.discount,
-                                       study->memory_budget_ - study->prover_budget_);
-  });
-  study->estimator_ = follow(estimator, estimated, &Study::PublishEstimate);
-  if (study->prover_budget_ > 0 && !view.refutation) {
-    const auto [prover, proved] = Recall(heritage.memory, kBoundsPart, [&] {
-      return std::shared_ptr<Prover>(Prover::For(declaration, study->prover_budget_));
-    });
-    study->prover_ = follow(prover, proved, &Study::PublishBounds);
+  follow(
+      kEstimatePart, &Study::PublishEstimate,
+      [&] { return std::make_shared<RationedEstimator>(host, syllabus); },
+      [](Learner& learner) { static_cast<RationedEstimator&>(learner).Ration(); });
+  if (syllabus->has_slopes() && !view.refutation) {
+    follow(
+        kBoundsPart, &Study::PublishBounds,
+        [&] {
+          return std::shared_ptr<Prover>(
+              Prover::For(syllabus->declaration, ProverAllowance(host, *syllabus, 0)));
+        },
+        [&host, syllabus](Learner& learner) {
+          auto& prover = static_cast<Prover&>(learner);
+          prover.set_memory_budget(ProverAllowance(host, *syllabus, prover.memory_bytes()));
+        });
   }
   return study;
 }
@@ -102,39 +103,34 @@ void Study::Publish(const std::function<void(View&)>& change) {
   const std::lock_guard lock(mutex_);
   auto view = std::make_shared<View>(*view_);
   change(*view);
-  host_.memory_bytes += view->prover.bytes + view->estimator.bytes;
-  host_.memory_bytes -= view_->prover.bytes + view_->estimator.bytes;
+  host_.prover_bytes += view->prover.bytes - view_->prover.bytes;
+  host_.estimator_bytes += view->estimator.bytes - view_->estimator.bytes;
   old = std::exchange(view_, view);
 }
 
-// A learner's share of its store's budget, or less if the server's is running out.
-size_t Study::Allowance(size_t share, size_t held) const {
-  const size_t used = host_.memory_bytes;
-  const size_t limit = host_.options.server_memory;
-  return std::min(share, held + (used < limit ? (limit - used) / 2 : 0));
-}
-
-void Study::PublishBounds(Prover& prover, bool /*settled*/) {
+bool Study::PublishBounds(Prover& prover, bool /*settled*/) {
   if (prover.conflict()) {
-    if (!view()->refutation) Refute(*prover.conflict());
-    return;
+    Refute(*prover.conflict());
+    return false;
   }
   const auto certificate = std::make_shared<Certificate>(prover.Publish());
-  const View::Usage usage{prover.memory_bytes(), prover.at_budget()};
+  const View::Usage usage{kProverCopies * prover.memory_bytes(), prover.at_budget()};
   Publish([&](View& view) {
     view.certificate = certificate;
     view.prover = usage;
   });
-  prover.set_memory_budget(Allowance(prover_budget_, usage.bytes));
+  return true;
 }
 
-void Study::PublishEstimate(Estimator& estimator, bool settled) {
+bool Study::PublishEstimate(RationedEstimator& learner, bool settled) {
+  Estimator& estimator = learner.estimator();
   const std::shared_ptr<const Estimate> estimate = estimator.Publish();
-  const View::Usage usage{estimator.memory_bytes(), estimator.at_budget()};
+  const View::Usage usage{kEstimatorCopies * estimator.memory_bytes(), estimator.at_budget()};
   Publish([&](View& view) {
     if (!view.estimate || !estimate->empty() || settled) view.estimate = estimate;
     view.estimator = usage;
   });
+  return true;
 }
 
 void Study::Refute(const Conflict& conflict) {
@@ -142,6 +138,7 @@ void Study::Refute(const Conflict& conflict) {
     hooks_.record_refutation(*this, refutation);
     Publish([&](View& view) {
       view.certificate = nullptr;
+      view.prover = {};
       view.refutation = std::make_shared<v1::Refutation>(refutation);
     });
   };
@@ -190,16 +187,15 @@ absl::Status Study::Settle(uint64_t target, const Cancelled& cancelled) {
 Memory Study::Remember() const {
   Memory memory{.parts = std::vector<std::string>(kParts)};
   for (const uint32_t format : kPartFormats) memory.header.add_parts()->set_format(format);
-  const auto save = [&](Part part, const Learner& learner, uint64_t position) {
-    ArchiveWriter archive;
-    learner.Save(archive);
-    memory.parts[part] = std::move(archive).Finish();
-    memory.header.mutable_parts(part)->set_position(position);
-  };
-  followers_[0]->Inspect([&](uint64_t position) { save(kEstimatePart, *estimator_, position); });
-  if (prover_) {
-    followers_[1]->Inspect([&](uint64_t position) {
-      if (!prover_->conflict()) save(kBoundsPart, *prover_, position);
+  for (size_t k = 0; k < followers_.size(); ++k) {
+    const Part part = k == 0 ? kEstimatePart : kBoundsPart;
+    followers_[k]->Inspect([&](const Learner& learner, uint64_t position) {
+      // An archive cannot say that its bounds are refuted.
+      if (part == kBoundsPart && static_cast<const Prover&>(learner).conflict()) return;
+      ArchiveWriter archive;
+      learner.Save(archive);
+      memory.parts[part] = std::move(archive).Finish();
+      memory.header.mutable_parts(part)->set_position(position);
     });
   }
   const std::shared_ptr<const View> now = view();

@@ -4,7 +4,7 @@
 
 #include "server/bounds/hole_finder.h"
 #include "server/bounds/prover.h"
-#include "server/estimate/estimator.h"
+#include "server/store/budget.h"
 #include "server/store/follower.h"
 #include "server/store/view.h"
 
@@ -59,19 +59,15 @@ class Study : public std::enable_shared_from_this<Study> {
   Study(Host& host, const Syllabus& syllabus, Hooks hooks);
 
   void Publish(const std::function<void(View&)>& change);
-  void PublishBounds(Prover& prover, bool settled);
-  void PublishEstimate(Estimator& estimator, bool settled);
+  bool PublishBounds(Prover& prover, bool settled);
+  bool PublishEstimate(RationedEstimator& learner, bool settled);
   void Refute(const Conflict& conflict);
-  size_t Allowance(size_t share, size_t held) const;
 
   Host& host_;
   const Hooks hooks_;
   const size_t memory_budget_;
-  size_t prover_budget_ = 0;
-  // Set by Begin. The bounds' are absent without slopes, or if refuted from the start.
-  std::shared_ptr<Prover> prover_;
-  std::shared_ptr<Estimator> estimator_;
-  std::vector<std::shared_ptr<Follower>> followers_;  // the estimate's, then the bounds'
+  // Set by Begin: the estimate's, then the bounds' unless there are no slopes or they are refuted.
+  std::vector<std::shared_ptr<Follower>> followers_;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const View> view_;

@@ -37,6 +37,17 @@ bool Syllabus::Matches(const storage::Record& record) const {
          ToRecord().SerializeAsString() == other.SerializeAsString();
 }
 
+bool Syllabus::ClaimsTheSame(const Syllabus& other) const {
+  const auto claims = [](storage::Record record) {
+    v1::Spec& bare = *record.mutable_spec();
+    bare.clear_memory_budget_mib();
+    for (v1::Axis& axis : *bare.mutable_state()) axis.clear_name();
+    for (v1::Axis& axis : *bare.mutable_action()) axis.clear_name();
+    return record.SerializeAsString();
+  };
+  return claims(ToRecord()) == claims(other.ToRecord());
+}
+
 absl::StatusOr<std::vector<Transition>> LogCursor::Next(uint64_t end) {
   if (batches_.empty()) {
     QB_ASSIGN_OR_RETURN(std::vector<storage::Batch> read, log_->Read(position_, kReadAhead));

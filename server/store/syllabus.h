@@ -16,9 +16,12 @@ struct Syllabus {
 
   // Whether what was learned under `record` holds under this one.
   bool Matches(const storage::Record& record) const;
+  // Whether the two differ only in what cannot lift a refutation: names and the budget.
+  bool ClaimsTheSame(const Syllabus& other) const;
   storage::Record ToRecord() const;
 
   const Space& space() const { return declaration.space; }
+  bool has_slopes() const { return !std::holds_alternative<std::monostate>(declaration.slopes); }
 
   v1::Spec spec;
   Declaration declaration;

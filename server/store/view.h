@@ -39,7 +39,7 @@ class Certificate {
 // All that a query reads. It never changes, and its parts belong to one syllabus.
 struct View {
   struct Usage {
-    size_t bytes = 0;
+    size_t bytes = 0;  // with room for the copies that budget.h lists
     bool at_budget = false;
   };
 
