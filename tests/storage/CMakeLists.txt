@@ -1,0 +1,2 @@
+qbound_library(qbound_faulty_disk SOURCES faulty_disk.cc USES qbound_storage GTest::gmock)
+target_compile_options(qbound_faulty_disk PRIVATE -O1)
