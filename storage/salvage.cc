@@ -44,6 +44,14 @@ uint64_t StepOverDamage(const std::filesystem::path& path, uint64_t bad) {
   return good;
 }
 
+bool PagesAreSound(const std::filesystem::path& path) {
+  const auto check = [&]() -> absl::StatusOr<bool> {
+    SQLite::Database database(path.string(), SQLite::OPEN_READONLY);
+    return database.execAndGet("PRAGMA quick_check(1)").getString() == "ok";
+  };
+  return Guarded(path, check).value_or(false);
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> SalvageLog(const std::filesystem::path& path,
@@ -70,6 +78,8 @@ absl::StatusOr<std::vector<std::string>> SalvageLog(const std::filesystem::path&
     if (!absl::IsDataLoss(read)) return read;
     end_is_whole = false;
   }
+  // A page that miscounts its rows hides the last ones without an error.
+  if (end_is_whole && lost.empty()) end_is_whole = PagesAreSound(path);
   if (!end_is_whole) lost.push_back(absl::StrFormat("any transitions from %d on", expected));
   return lost;
 }

@@ -82,16 +82,18 @@ absl::Status Serve(const Flags& flags) {
   QB_ASSIGN_OR_RETURN(const Credentials credentials, Credentials::Load(files));
   QB_ASSIGN_OR_RETURN(Endpoint listen,
                       SafeEndpoint("--listen", flags.listen, credentials, flags.insecure));
+  std::optional<Endpoint> web;
+  if (!flags.http.empty()) {
+    QB_ASSIGN_OR_RETURN(web, SafeEndpoint("--http", flags.http, credentials, flags.insecure));
+  }
   QB_ASSIGN_OR_RETURN(const auto registry, Registry::Open(flags.data_dir, flags.host));
   Calls calls(*registry, credentials, flags.calls);
 
   std::unique_ptr<HttpServer> http;
-  if (!flags.http.empty()) {
-    QB_ASSIGN_OR_RETURN(Endpoint web,
-                        SafeEndpoint("--http", flags.http, credentials, flags.insecure));
-    QB_ASSIGN_OR_RETURN(http, HttpServer::Start(web, calls, files, credentials));
-    web.port = http->port();
-    LogEvent(Severity::kInfo, "serving http", {{"address", web.ToString()}});
+  if (web) {
+    QB_ASSIGN_OR_RETURN(http, HttpServer::Start(*web, calls, files, credentials));
+    web->port = http->port();
+    LogEvent(Severity::kInfo, "serving http", {{"address", web->ToString()}});
   }
   QB_ASSIGN_OR_RETURN(const auto rpc,
                       RpcServer::Start(listen.ToString(), calls, credentials, flags.calls));

@@ -194,6 +194,7 @@ void Store::Checkpoint(bool now) {
   const uint64_t turns = current->turns();
   if (saved_.first.lock() == current && saved_.second == turns) return;
   const absl::Status taken = Snapshot("").status();
+  if (absl::IsNotFound(taken)) return;  // the store is being deleted
   Report("taking a snapshot", taken);
   if (taken.ok()) saved_ = {current, turns};
   next_checkpoint_ = began + std::max(host_.options.snapshot_interval,

@@ -1,6 +1,6 @@
 add_executable(soak soak.cc)
 target_link_libraries(soak PRIVATE qbound_peer qbound_plants absl::str_format)
 target_compile_options(soak PRIVATE -O1)
-set_target_properties(soak PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set_target_properties(soak PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 qbound_configure(soak)
 add_dependencies(soak qbound-server)

@@ -99,7 +99,8 @@ class SoakedPlant {
     auto submit = About<v1::SubmitRequest>(StoreName(store_));
     submit.set_client_id(absl::StrFormat("plant-%d", index_));
     submit.set_sequence(++sequence_);
-    const v1::Transition& step = *submit.add_transitions() = plant.Simulate(state_, act.action());
+    const plants::Vector action(act.action().begin(), act.action().end());
+    const v1::Transition& step = *submit.add_transitions() = plant.Simulate(state_, action);
     state_.assign(step.next_state().begin(), step.next_state().end());
     *request.mutable_submit() = unconfirmed_.emplace_back(submit);
     return absl::OkStatus();

@@ -9,7 +9,6 @@
 #include "tests/storage/scratch.h"
 
 namespace qbound::testing {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -31,8 +30,6 @@ struct Platter {
   std::vector<Change> unsynced;
   bool deleted = false;  // but the folder was not synced
 };
-
-}  // namespace
 
 struct FaultyDisk::State {
   void Cut() {
@@ -69,8 +66,9 @@ struct FaultyDisk::State {
 
   sqlite3_vfs* real = sqlite3_vfs_find(nullptr);
   sqlite3_vfs shim = *real;
+  // Each kind of file has its own locks, but all read and write alike.
   const sqlite3_io_methods* real_methods = nullptr;
-  sqlite3_io_methods methods{};
+  std::map<const sqlite3_io_methods*, sqlite3_io_methods> methods;
 
   std::mutex mutex;
   std::map<std::string, Platter> files;
@@ -138,15 +136,15 @@ int DiskOpen(sqlite3_vfs* /*vfs*/, const char* path, sqlite3_file* file, int fla
     if (opened != SQLITE_OK || path == nullptr) return opened;
     if (!existed || !disk->files.contains(path)) disk->files[path] = {.synced = ReadFile(path)};
     disk->paths[file] = path;
-    // The first file is a database. A journal's methods differ only in locks, which it never takes.
-    if (disk->real_methods == nullptr) {
-      disk->methods = *(disk->real_methods = file->pMethods);
-      disk->methods.xRead = DiskRead;
-      disk->methods.xWrite = DiskWrite;
-      disk->methods.xTruncate = DiskTruncate;
-      disk->methods.xSync = DiskSync;
+    disk->real_methods = file->pMethods;
+    const auto [entry, is_new] = disk->methods.emplace(file->pMethods, *file->pMethods);
+    if (is_new) {
+      entry->second.xRead = DiskRead;
+      entry->second.xWrite = DiskWrite;
+      entry->second.xTruncate = DiskTruncate;
+      entry->second.xSync = DiskSync;
     }
-    file->pMethods = &disk->methods;
+    file->pMethods = &entry->second;
     return SQLITE_OK;
   });
 }
