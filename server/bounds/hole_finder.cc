@@ -49,13 +49,14 @@ HoleFinder::Probe HoleFinder::Scored(Probe probe, const Locate& locate,
 
 Point HoleFinder::TakeBest(Probes& probes, const Locate& locate, const Terrain& terrain) {
   Probe best{.score = -1};
-  for (int tries = 0;
-       !probes.empty() && best.score < kNearlyBest * probes.top().score && tries < kMostRescores;
+  // Probes at sampled points are dropped for good, so passing over any number of them is paid for.
+  for (int tries = 0; !probes.empty() && best.score < kNearlyBest * probes.top().score &&
+                      (tries < kMostRescores || best.score <= 0);
        ++tries) {
     Probe next = Scored(probes.top(), locate, terrain);
     probes.pop();
     if (best < next) std::swap(best, next);
-    if (next.score >= 0) probes.push(next);
+    if (next.score > 0) probes.push(next);
   }
   const Point point = locate(best);
   leased_.Insert(0, point, [](int) { return true; });
@@ -123,7 +124,10 @@ std::vector<Point> HoleFinder::Among(int count, const Terrain& terrain,
   Probes probes;
   for (uint32_t k = 0; k < choices.size(); ++k) probes.push(Scored({.index = k}, locate, terrain));
   std::vector<Point> points;
-  while (std::ssize(points) < count) points.push_back(TakeBest(probes, locate, terrain));
+  while (std::ssize(points) < count) {
+    // A small discrete plant runs out of new points.
+    points.push_back(probes.empty() ? choices[points.size()] : TakeBest(probes, locate, terrain));
+  }
   return points;
 }
 

@@ -47,20 +47,50 @@ double OutputSize(const Declaration& declaration, int output) {
   return range.width() > 0 ? range.width() : std::max(range.magnitude(), 1.0);
 }
 
+// A slope that was declared as 0 has no size of its own to grow by.
+double SlopeUnit(const Declaration& declaration, int output, int input, double slope) {
+  return std::max(
+      slope, 0.01 * OutputSize(declaration, output) / declaration.space.axes[input].range.width());
+}
+
+Interval& PlantSlope(Declaration& declaration, int output, int input) {
+  auto& plant = std::get<PlantSlopes>(declaration.slopes);
+  return (output == Conflict::kReward ? plant.reward : plant.next[output])[input];
+}
+
+// Loosens all slopes of one output.
 void Steepen(Declaration& declaration, int output, double change) {
-  const Space& space = declaration.space;
-  for (int i = 0; i < space.size(); ++i) {
-    if (space.axes[i].discrete()) continue;
-    // A slope that was declared as 0 has no size of its own to grow by.
-    const double least = 0.01 * OutputSize(declaration, output) / space.axes[i].range.width();
+  for (int i = 0; i < declaration.space.size(); ++i) {
+    if (declaration.space.axes[i].discrete()) continue;
     if (auto* value = std::get_if<ValueSlopes>(&declaration.slopes)) {
-      value->slopes[i] += change * (value->slopes[i] > 0 ? value->slopes[i] : least);
+      value->slopes[i] += change * SlopeUnit(declaration, output, i, value->slopes[i]);
     } else {
-      auto& plant = std::get<PlantSlopes>(declaration.slopes);
-      Interval& slope = (output == Conflict::kReward ? plant.reward : plant.next[output])[i];
-      slope = slope.Widened(change * std::max(slope.width() / 2, least));
+      Interval& slope = PlantSlope(declaration, output, i);
+      slope = slope.Widened(change * SlopeUnit(declaration, output, i, slope.magnitude()));
     }
   }
+}
+
+// A pair that breaks plant slopes needs just one end of one range moved: that which it leans on
+// most.
+void SteepenOne(Declaration& declaration, const Conflict& conflict, double change) {
+  if (conflict.evidence.size() != 2) return;
+  Interval* chosen = nullptr;
+  double step = 0;
+  double leverage = 0;
+  for (int i = 0; i < declaration.space.size(); ++i) {
+    const Axis& axis = declaration.space.axes[i];
+    if (axis.discrete()) continue;
+    Interval& slope = PlantSlope(declaration, conflict.output, i);
+    const double unit = SlopeUnit(declaration, conflict.output, i, slope.magnitude());
+    const double apart =
+        axis.Difference(conflict.evidence[1].from[i], conflict.evidence[0].from[i]);
+    if (unit * std::abs(apart) <= leverage) continue;
+    leverage = unit * std::abs(apart);
+    chosen = &slope;
+    step = std::copysign(unit, apart) * change;
+  }
+  if (chosen != nullptr) *chosen = Hull(*chosen, *chosen + Interval{step, step});
 }
 
 // Widens the ranges of reward to take in the evidence, and that of value by `change`.
@@ -98,7 +128,11 @@ std::optional<Remedy> RemedyBySlopes(const Declaration& declaration, const Confl
   const Loosen steepen = [&](Declaration& d, double by) { Steepen(d, conflict.output, by); };
   const Loosen widen = [&](Declaration& d, double by) { WidenRanges(d, conflict, by); };
   const Loosen both = [&](Declaration& d, double by) { widen(d, by), steepen(d, by); };
-  return Smallest(declaration, conflict, excess, {steepen, widen, both});
+  const Loosen raise = [&](Declaration& d, double by) { SteepenOne(d, conflict, by); };
+  const Loosen lower = [&](Declaration& d, double by) { SteepenOne(d, conflict, -by); };
+  const bool by_value = std::holds_alternative<ValueSlopes>(declaration.slopes);
+  if (by_value) return Smallest(declaration, conflict, excess, {steepen, widen, both});
+  return Smallest(declaration, conflict, excess, {raise, lower, steepen, widen, both});
 }
 
 std::optional<Remedy> RemedyByNoise(const Declaration& declaration, const Conflict& conflict,

@@ -10,7 +10,8 @@ namespace qbound {
 namespace {
 
 constexpr size_t kMostFits = 400;
-constexpr int kMostRemedies = 40;
+constexpr int kMostRemedies = 60;
+constexpr double kCloseToAnEdge = 0.02;  // of the axis
 // A conflict that needs a range of slopes more than doubled is put down to noise.
 constexpr double kLargestSlopeChange = 1;
 
@@ -27,24 +28,34 @@ void ProposeRange(int i, std::span<const Transition> steps, double margin, Axis&
   if (std::isinf(axis.range.hi)) axis.range.hi = std::max(seen.hi, axis.range.lo + seen.width());
 }
 
-// An end clips if steps stop exactly on it, and ends the episode if all that pass it terminate.
-void ProposeEdge(int i, double end, double outward, std::span<const Transition> steps,
-                 double margin, Edge& edge) {
+// An end clips if steps stop exactly on it. It ends the episode if steps that pass it terminate;
+// exceptions close to it are put down to the sensor.
+void ProposeEdge(int i, bool upper, std::span<const Transition> steps, double margin,
+                 Space& space) {
+  Axis& axis = space.axes[i];
+  Edge& edge = upper ? axis.above : axis.below;
+  const double close = kCloseToAnEdge * axis.range.width();
   int stopped = 0;
-  int passed = 0;
+  double overshoot = 0;   // of steps that go on
+  double undershoot = 0;  // of steps that end within the box
   Interval final_reward = edge.kind == Edge::Kind::kEnds ? edge.final_reward : kNothing;
+  bool ends = !final_reward.empty();
   for (const Transition& step : steps) {
-    const double beyond = outward * (step.to[i] - end);
-    if (beyond >= 0 && step.terminated) {
+    const double beyond = upper ? step.to[i] - axis.range.hi : axis.range.lo - step.to[i];
+    if (!step.terminated) {
+      stopped += beyond == 0 ? 1 : 0;
+      overshoot = std::max(overshoot, beyond);
+    } else if (beyond >= 0 ||
+               (beyond > -close && Contains(space.box(), step.to, StateAxes(space)))) {
+      ends |= beyond >= 0;
+      undershoot = std::max(undershoot, -beyond);
       final_reward = Hull(final_reward, {step.reward, step.reward});
-    } else if (beyond >= 0) {
-      ++(beyond == 0 ? stopped : passed);
     }
   }
-  if (passed > 0) return;
-  if (!final_reward.empty()) {
+  if (ends && overshoot < close) {
     edge = {Edge::Kind::kEnds, WithMargin(final_reward, margin)};
-  } else if (stopped > 1) {
+    axis.sensor_noise = std::max(axis.sensor_noise, (1 + margin) * std::max(overshoot, undershoot));
+  } else if (overshoot == 0 && stopped > 1) {
     edge.kind = Edge::Kind::kClips;
   }
 }
@@ -123,6 +134,13 @@ std::optional<PlantSlopes> FitSlopes(const Space& space, std::span<const Transit
       fitted |= FitAround(space, steps, steps[k], slopes);
   }
   if (!fitted) return std::nullopt;
+  // Where an edge clips, nothing moves that state.
+  for (int j = 0; j < space.states; ++j) {
+    if (space.axes[j].below.kind != Edge::Kind::kClips &&
+        space.axes[j].above.kind != Edge::Kind::kClips)
+      continue;
+    for (Interval& range : slopes.next[j]) range = Hull(range, {0, 0});
+  }
   const auto finish = [margin](Box& gradient) {
     for (Interval& range : gradient) range = range.empty() ? Interval{} : WithMargin(range, margin);
   };
@@ -163,8 +181,7 @@ std::optional<Proposal> SurveySlopes(const Declaration& declared,
     Axis& axis = space.axes[i];
     if (axis.kind != Axis::Kind::kContinuous) continue;
     ProposeRange(i, steps, margin, axis);
-    ProposeEdge(i, axis.range.lo, -1, steps, margin, axis.below);
-    ProposeEdge(i, axis.range.hi, 1, steps, margin, axis.above);
+    for (const bool upper : {false, true}) ProposeEdge(i, upper, steps, margin, space);
   }
   const std::optional<PlantSlopes> slopes = FitSlopes(space, steps, margin);
   if (!slopes) return std::nullopt;
