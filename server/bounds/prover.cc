@@ -43,8 +43,10 @@ void Prover::Add(std::span<const Transition> transitions) {
 
 bool Prover::MayRefine(int depth, size_t bytes_a_leaf) {
   const size_t used = memory_bytes();
-  const int even_depth = static_cast<int>(std::bit_width(memory_budget_ / 2 / bytes_a_leaf)) - 1;
-  const bool room = used < memory_budget_ / 2 || (used < memory_budget_ && depth < even_depth);
+  // A fifth is left for what grows in steps, or after a sample is admitted.
+  const size_t half = memory_budget_ / 5 * 2;
+  const int even_depth = static_cast<int>(std::bit_width(half / bytes_a_leaf)) - 1;
+  const bool room = used < half || (used < 2 * half && depth < even_depth);
   at_budget_ |= !room;
   return room;
 }

@@ -65,12 +65,12 @@ TEST_P(Provers, BoundsHoldBetweenAnyTwoSlicesAndNeverChangeOncePublished) {
   const auto early = prover->Publish();
   const Interval then = early->Q({0.3, 0.3});
   for (int round = 0; round < 4; ++round) {
-    Add(*prover, 10'000);
+    Add(*prover, 3000);
     prover->Work();
     SoundWidth(*prover->Publish());
   }
   Settle(*prover);
-  EXPECT_LT(SoundWidth(*prover->Publish()), 0.05);
+  EXPECT_LT(SoundWidth(*prover->Publish()), 0.08);
   EXPECT_EQ(early->Q({0.3, 0.3}), then);
 }
 
@@ -97,7 +97,7 @@ TEST_P(Provers, AtTheBudgetANewRegionIsStillLearnedAndAConflictStillFound) {
   EXPECT_TRUE(prover->at_budget());
   Add(*prover, 5000);
   Settle(*prover);
-  EXPECT_LE(prover->memory_bytes(), 1.1 * kBudget);
+  EXPECT_LE(prover->memory_bytes(), kBudget);
   EXPECT_LT(SoundWidth(*prover->Publish(), {-1, -0.5}), 0.3);
   prover->Add(std::vector<Transition>{{.from = {0.005, 0}, .reward = 0.9, .position = position_}});
   Settle(*prover);

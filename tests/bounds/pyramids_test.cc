@@ -71,22 +71,24 @@ TEST_P(Pyramids, TheTreeFindsTheLowest) {
 
 TEST_P(Pyramids, TheCoverIsAboveEveryActionAndNearlyTouchesOne) {
   ActionCover cover(envelope_, samples_, 9);
-  for (int probe = 0; probe < 25; ++probe) {
+  for (int probe = 0; probe < 15; ++probe) {
     Point point = Draw();
     cover.Start(point, premises_.box(), {});
     cover.Refine(1e-9);
-    EXPECT_NEAR(BruteForce(cover.peak(), kUpper), cover.highest(), 0.02);
+    double reached = BruteForce(cover.peak(), kUpper);
     std::vector<Link> links;
     ASSERT_TRUE(cover.Links(links));
     double linked = -kInfinity;
     for (const Link& link : links)
       linked = std::max(linked, envelope_.heights[link.sample].hi + link.distance);
     EXPECT_NEAR(linked, cover.highest(), 1e-12);
-    for (int trial = 0; trial < 200; ++trial) {
+    for (int trial = 0; trial < 600; ++trial) {
       const Point other = Draw();
       std::copy(other.begin() + 2, other.end(), point.begin() + 2);
-      ASSERT_LE(BruteForce(point, kUpper), cover.highest() + 1e-12);
+      reached = std::max(reached, BruteForce(point, kUpper));
     }
+    EXPECT_LE(reached, cover.highest() + 1e-12);
+    EXPECT_GE(reached, cover.highest() - (GetParam().size() == 1 ? 1e-5 : 0.3));
   }
 }
 

@@ -6,6 +6,8 @@ namespace {
 // A block this much narrower than the searched box answers for all of its cells. That keeps a
 // coarse cell's backup cheap next to a finely divided region.
 constexpr double kFineEnough = 1.0 / 6;
+// For each combination of discrete actions.
+constexpr int kMostOptions = 128;
 
 }  // namespace
 
@@ -42,6 +44,15 @@ int CellMap::OptionAt(int cell, const Point& point) const {
     option = options[option].next;
   }
   return option;
+}
+
+bool CellMap::MayHalveOptions(int count) const {
+  const Space& space = premises->space();
+  double most = kMostOptions;
+  for (int i = space.states; i < space.size(); ++i) {
+    if (space.axes[i].discrete()) most *= space.axes[i].range.width() + 1;
+  }
+  return count < most;
 }
 
 // upper = max r + γ × the largest upper V* over the successors; the lower bound likewise.

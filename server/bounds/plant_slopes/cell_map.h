@@ -40,6 +40,9 @@ struct CellMap {
   // The option of `cell` that has the point's action.
   int OptionAt(int cell, const Point& point) const;
 
+  // Whether a cell with this many options may get more. Queries and halving go through them all.
+  bool MayHalveOptions(int count) const;
+
   // Backs one side of Q* up from the cells that `outcome` can reach. As with pyramids, the bound is
   // a height: of Q* on the upper side, of -Q* on the lower.
   Backed Back(const Outcome& outcome, Side side) const;

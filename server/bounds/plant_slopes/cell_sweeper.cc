@@ -3,30 +3,47 @@
 namespace qbound {
 namespace {
 
-// The cap on effort after new samples, in sweeps: more while they are cheap.
-constexpr int kFewestSweeps = 12;
-constexpr int kCellSweepBudget = 1'000'000;
+// The cap on effort after new samples: a few sweeps, more while they are cheap, and up to some
+// horizons' worth when most of the samples are new.
+constexpr int kFewestSweeps = 3;
+constexpr int kSmallMapBudget = 500'000;
+constexpr double kHorizonsOfSweeps = 5;
+constexpr double kLongestSweptHorizon = 200;
 // A sweep costs more than one along links, so it stops sooner.
 constexpr double kLooser = 4;
 
-// A slice's work, in blocks visited. A backup costs about as much as visiting kBackupCost.
-constexpr int kSliceCells = 400'000;
-constexpr int kBackupCost = 10;
+// A slice's work, in blocks and options visited. A backup costs about kBackupCost of those.
+constexpr int kSliceCells = 1'000'000;
+constexpr int kBackupCost = 20;
 
 }  // namespace
 
 CellSweeper::CellSweeper(const Encloser& encloser, const Samples& samples, CellMap& map)
-    : encloser_(encloser), samples_(samples), map_(map), memos_(1), box_(map.premises->box()) {}
-
-void CellSweeper::Reconsider(int option) {
-  for (Memo& memo : memos_[option]) memo.stale = 1;
-  wanted_ = true;
-  sweeps_left_ = kFewestSweeps + kCellSweepBudget / map_.cells.leaves();
+    : encloser_(encloser), samples_(samples), map_(map), box_(map.premises->box()) {
+  memos_.Append();
 }
 
-void CellSweeper::Inherit(int option, int twin) {
+void CellSweeper::Reconsider(int option) {
+  for (Memo& memo : memos_.Edit(option)) memo.stale = 1;
+  wanted_ = true;
+  swept_ = 0;
+}
+
+int CellSweeper::MostSweeps() const {
+  const double horizon = std::min(kLongestSweptHorizon, 1 / (1 - map_.premises->discount()));
+  const double fresh = 1 - static_cast<double>(rested_samples_) / std::max(1, samples_.size());
+  return kFewestSweeps + kSmallMapBudget / map_.options.size() +
+         static_cast<int>(kHorizonsOfSweeps * horizon * fresh * fresh);
+}
+
+void CellSweeper::Rest() {
+  wanted_ = false;
+  rested_samples_ = samples_.size();
+}
+
+void CellSweeper::Inherit(int option) {
   Reconsider(option);
-  memos_.resize(twin + 1, std::array(memos_[option]));
+  memos_.Append(std::array(memos_[option]));
 }
 
 // How far a new backup could lower the memo's bound.
@@ -41,7 +58,7 @@ double CellSweeper::Potential(const Memo& memo, Side side) const {
 }
 
 void CellSweeper::Back(int option, Side side) {
-  Memo& memo = memos_[option][side];
+  Memo& memo = memos_.Edit(option)[side];
   const CellMap::Option& choice = map_.options[option];
   memo.stale = 0;
   if (choice.anchor == CellMap::kNone) return;
@@ -61,25 +78,34 @@ void CellSweeper::Back(int option, Side side) {
   cost_ += kBackupCost;
 }
 
-// Upper bounds only fall, so options need a new backup only while they are the highest.
-double CellSweeper::BackUpper(CellMap::Cell& cell, double tolerance) {
-  for (int done = CellMap::kNone;;) {
-    int top = cell.first_option;
-    for (int o = map_.options[top].next; o != CellMap::kNone; o = map_.options[o].next) {
-      if (memos_[o][kUpper].bound > memos_[top][kUpper].bound) top = o;
-    }
-    if (top == done || Potential(memos_[top][kUpper], kUpper) <= tolerance) {
-      cell.best[kUpper] = top;
-      return memos_[top][kUpper].bound;
-    }
-    Back(top, kUpper);
-    done = top;
+// The last best one first: it spares most of the others their backup.
+template <typename Visit>
+void CellSweeper::ForEachOption(const CellMap::Cell& cell, Side side, Visit visit) {
+  const int favourite = cell.best[side];
+  visit(favourite);
+  for (int o = cell.first_option; o != CellMap::kNone; o = map_.options[o].next, ++cost_) {
+    if (o != favourite) visit(o);
   }
+}
+
+// Upper bounds only fall, so an option needs a new backup only if it would otherwise be the
+// highest.
+double CellSweeper::BackUpper(CellMap::Cell& cell, double tolerance) {
+  double upper = -kInfinity;
+  ForEachOption(cell, kUpper, [&](int option) {
+    const Memo& memo = memos_[option][kUpper];
+    if (memo.bound > upper && Potential(memo, kUpper) > tolerance) Back(option, kUpper);
+    if (memo.bound > upper) {
+      upper = memo.bound;
+      cell.best[kUpper] = option;
+    }
+  });
+  return upper;
 }
 
 double CellSweeper::BackLower(CellMap::Cell& cell, double tolerance) {
   double lower = cell.value.lo;
-  const auto consider = [&](int option) {
+  ForEachOption(cell, kLower, [&](int option) {
     const Memo& memo = memos_[option][kLower];
     // An option that is certainly worse than another is never looked at again.
     if (memos_[option][kUpper].bound < lower) return;
@@ -90,12 +116,7 @@ double CellSweeper::BackLower(CellMap::Cell& cell, double tolerance) {
       lower = -memo.bound;
       cell.best[kLower] = option;
     }
-  };
-  const int favourite = cell.best[kLower];
-  consider(favourite);
-  for (int o = cell.first_option; o != CellMap::kNone; o = map_.options[o].next) {
-    if (o != favourite) consider(o);
-  }
+  });
   return lower;
 }
 
@@ -118,8 +139,8 @@ void CellSweeper::Step() {
   if (block.leaf()) {
     Update(frame.block);
   } else if (frame.halves_done < 2) {
-    const int direction = ((sweeps_ ^ (sweeps_ >> 1)) >> block.axis) & 1;  // a Gray code
-    const int half = frame.halves_done++ ^ direction;
+    const int backwards = ((direction_ ^ (direction_ >> 1)) >> block.axis) & 1;  // a Gray code
+    const int half = frame.halves_done++ ^ backwards;
     box_[block.axis] = Half(map_.premises->space().axes[block.axis], block.span, block.cut, half);
     stack_.push_back({block.halves + half, 0});
     return;
@@ -135,10 +156,12 @@ void CellSweeper::Step() {
 bool CellSweeper::Sweep() {
   for (cost_ = 0; cost_ < kSliceCells && !crossed_; ++cost_) {
     if (stack_.empty()) {
-      wanted_ = wanted_ && sweeps_left_-- > 0;
-      if (!wanted_) return false;
+      if (!wanted_ || swept_++ >= MostSweeps()) {
+        Rest();
+        return false;
+      }
       wanted_ = false;
-      sweeps_ = (sweeps_ + 1) % (1 << map_.premises->space().states);
+      direction_ = (direction_ + 1) % (1 << map_.premises->space().states);
       stack_.push_back({0, 0});
     }
     Step();

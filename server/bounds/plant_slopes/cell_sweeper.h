@@ -18,17 +18,17 @@ class CellSweeper {
 
   // The option's anchor has changed.
   void Reconsider(int option);
-  // `twin`, the map's newest option, took over a part of `option`.
-  void Inherit(int option, int twin);
+  // The map's newest option took over a part of `option`.
+  void Inherit(int option);
 
   // Does a slice of a sweep. False once the bounds rest, or cross.
   bool Sweep();
   bool settled() const { return stack_.empty() && !wanted_; }
-  void Rest() { wanted_ = false; }
+  void Rest();
 
   // The cell whose bounds crossed.
   std::optional<int> crossed() const { return crossed_; }
-  size_t bytes() const { return memos_.capacity() * sizeof(memos_[0]); }
+  size_t bytes() const { return memos_.bytes(); }
 
  private:
   // An option's last backup on one side. The upper one holds for all of its actions, and the lower
@@ -46,8 +46,11 @@ class CellSweeper {
     int halves_done;
   };
 
+  int MostSweeps() const;
   double Potential(const Memo& memo, Side side) const;
   void Back(int option, Side side);
+  template <typename Visit>
+  void ForEachOption(const CellMap::Cell& cell, Side side, Visit visit);
   double BackUpper(CellMap::Cell& cell, double tolerance);
   double BackLower(CellMap::Cell& cell, double tolerance);
   void Update(int block);
@@ -56,12 +59,13 @@ class CellSweeper {
   const Encloser& encloser_;
   const Samples& samples_;
   CellMap& map_;
-  std::vector<std::array<Memo, 2>> memos_;  // by option
+  PagedArray<std::array<Memo, 2>> memos_;  // by option
 
   std::vector<Frame> stack_;
-  Box box_;         // of the block on top of the stack
-  int sweeps_ = 0;  // its bits give each axis's direction
-  int sweeps_left_ = 0;
+  Box box_;            // of the block on top of the stack
+  int direction_ = 0;  // one bit an axis
+  int swept_ = 0;      // since the last new sample
+  int rested_samples_ = 0;
   bool wanted_ = false;  // another sweep is due
   int cost_ = 0;         // of this slice
   std::optional<int> crossed_;

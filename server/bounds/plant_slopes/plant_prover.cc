@@ -1,17 +1,18 @@
 #include "server/bounds/plant_slopes/plant_prover.h"
 
-#include "absl/strings/str_format.h"
+#include <bit>
+
 #include "server/bounds/plant_slopes/placement.h"
 #include "server/bounds/plant_slopes/plant_bounds.h"
 
 namespace qbound {
 namespace {
 
-// A cell with its options and their anchors.
-constexpr size_t kBytesACell = 1024;
+// With its anchor and its share of a cell.
+constexpr size_t kBytesAnOption = 256;
 constexpr int kDeepestCell = 96;
 // A sample this close to the anchor, as a share of the option's size, adds nothing.
-constexpr double kNearDuplicate = 1.0 / 32;
+constexpr double kNearDuplicate = 1.0 / 1024;
 // Each of the first samples is compared with all before it; later ones with a few, besides the
 // anchors of their cell.
 constexpr int kComparedWithAll = 2048;
@@ -31,7 +32,8 @@ std::shared_ptr<const Bounds> PlantProver::Publish() const {
   return std::make_shared<PlantBounds>(premises_, encloser_, samples_, map_, leases_);
 }
 
-void PlantProver::CheckAgainstOthers(const Transition& step, int cell) {
+// Returns the number of options in the cell.
+int PlantProver::CheckAgainstOthers(const Transition& step, int cell) {
   const Space& space = premises_->space();
   const auto check = [&](int sample) {
     if (conflict_ || sample == CellMap::kNone) return;
@@ -40,24 +42,28 @@ void PlantProver::CheckAgainstOthers(const Transition& step, int cell) {
     }
     conflict_ = encloser_.Check(samples_, sample, step);
   };
+  int options = 0;
   for (int o = map_.cells[cell].data.first_option; o != CellMap::kNone; o = map_.options[o].next) {
     check(map_.options[o].anchor);
+    ++options;
   }
   const int kept = samples_.size();
   const int recent = step.position < kComparedWithAll ? kept : std::min(kept, kComparedWithRecent);
   for (int sample = kept - recent; sample < kept; ++sample) check(sample);
   if (kept > 0) check(static_cast<int>(EvenShares(step.position)[0] * kept));
+  return options;
 }
 
 // The axis along which to part `input` from the option's own anchor, or -1 if it adds nothing.
-int PlantProver::PartingAxis(int anchor, const Point& input, const Box& inputs) const {
+int PlantProver::PartingAxis(int anchor, const Point& input, const Box& inputs,
+                             bool actions_too) const {
   const Space& space = premises_->space();
   const Point& sensitivity = encloser_.sensitivity();
   int parting = -1;
   double longest = 0;
   for (const Axes axes : {StateAxes(space), ActionAxes(space)}) {
     const int axis = NextAxis(space, inputs, sensitivity, axes);
-    if (axis < 0) continue;
+    if (axis < 0 || (axis >= space.states && !actions_too)) continue;
     double apart = 0;
     for (int i = axes.first; i < axes.end; ++i) {
       apart += sensitivity[i] * std::abs(samples_.from(anchor)[i] - input[i]);
@@ -74,24 +80,28 @@ int PlantProver::PartingAxis(int anchor, const Point& input, const Box& inputs) 
 void PlantProver::Absorb(const Transition& step) {
   const Space& space = premises_->space();
   Place cell = map_.cells.Find(step.from);
-  CheckAgainstOthers(step, cell.block);
+  int options = CheckAgainstOthers(step, cell.block);
   while (!conflict_) {
+    // As if cells and options were one tree.
+    const int depth =
+        cell.depth + static_cast<int>(std::bit_width(static_cast<unsigned>(options))) - 1;
     const int option = map_.OptionAt(cell.block, step.from);
     const int anchor = map_.options[option].anchor;
     const Box inputs = map_.Inputs(cell.box, map_.options[option]);
     int axis = NextAxis(space, inputs, encloser_.sensitivity(), AllAxes(space));
     if (axis < 0 || !space.axes[axis].discrete()) {
       if (!IsOwn(space, samples_, anchor, inputs)) {
-        if (!MayRefine(cell.depth - 1, kBytesACell)) return;
+        if (!MayRefine(depth - 2, kBytesAnOption)) return;
         map_.options.Edit(option).anchor = Keep(step);
         sweeper_.Reconsider(option);
         return;
       }
-      axis = PartingAxis(anchor, step.from, inputs);
+      axis = PartingAxis(anchor, step.from, inputs, map_.MayHalveOptions(options));
     }
-    if (axis < 0 || cell.depth >= kDeepestCell || !MayRefine(cell.depth, kBytesACell)) return;
+    if (axis < 0 || cell.depth >= kDeepestCell || !MayRefine(depth, kBytesAnOption)) return;
     if (axis >= space.states) {
       HalveOption(option, axis);
+      ++options;
     } else {
       HalveCell(cell, axis);
       map_.cells.Enter(cell, map_.cells[cell.block].HalfOf(step.from));
@@ -109,7 +119,7 @@ void PlantProver::HalveCell(const Place& cell, int axis) {
     if (option.next != CellMap::kNone) option.next = map_.options.size() + 1;
     const int twin = map_.options.Append(option);
     std::ranges::replace(copy.best, o, twin);
-    sweeper_.Inherit(o, twin);
+    sweeper_.Inherit(o);
   }
   copy.first_option = first_copy;
   map_.cells.Edit(second) = copy;
@@ -134,7 +144,7 @@ void PlantProver::HalveOption(int option, int axis) {
   const int halves = ActionHalves(whole.actions, axis);
   const int twin = map_.options.Append({halves + 1, whole.anchor, whole.next});
   map_.options.Edit(option) = {halves, whole.anchor, twin};
-  sweeper_.Inherit(option, twin);
+  sweeper_.Inherit(option);
 }
 
 bool PlantProver::Replay() {
@@ -216,7 +226,7 @@ bool PlantProver::LoadBlock(ArchiveReader& archive, const Place& place) {
     const int index = map_.options.Append(option);
     if ((flags & 1) != 0) cell.best[kUpper] = index;
     if ((flags & 2) != 0) cell.best[kLower] = index;
-    sweeper_.Inherit(0, index);
+    sweeper_.Inherit(0);
   }
   map_.cells.Edit(place.block) = cell;
   return true;

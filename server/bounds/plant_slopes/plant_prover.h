@@ -27,11 +27,11 @@ class PlantProver final : public Prover {
   bool LoadTree(ArchiveReader& archive) override;
   size_t tree_bytes() const override { return map_.bytes() + sweeper_.bytes(); }
 
-  void CheckAgainstOthers(const Transition& step, int cell);
+  int CheckAgainstOthers(const Transition& step, int cell);
   void HalveCell(const Place& cell, int axis);
   void HalveOption(int option, int axis);
   int ActionHalves(int actions, int axis);
-  int PartingAxis(int anchor, const Point& input, const Box& inputs) const;
+  int PartingAxis(int anchor, const Point& input, const Box& inputs, bool actions_too) const;
   bool LoadBlock(ArchiveReader& archive, const Place& place);
 
   Encloser encloser_;

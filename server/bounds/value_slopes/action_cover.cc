@@ -5,6 +5,8 @@ namespace {
 
 // Cuts along continuous axes, for one state. Discrete actions are always told apart.
 constexpr int kMostCuts = 192;
+// What a ridge may add to the distance from the pyramids that form it.
+constexpr double kRidgeShare = 0.05;
 
 }  // namespace
 
@@ -74,8 +76,9 @@ void ActionCover::Push(const ActionBox& box) {
   std::push_heap(pieces_.begin(), pieces_.end());
 }
 
-// A slice that is below `ceiling` at the peak: a known one if there is any, else the tree's lowest.
-int ActionCover::Cutter(const Point& peak, double ceiling) {
+// The lowest pyramid at `peak`, if it is below `ceiling`; `ceiling` becomes its value. Unless
+// `thorough`, any known slice that is below will do, which saves a search.
+int ActionCover::Cutter(const Point& peak, double& ceiling, bool thorough) {
   int cutter = PyramidTree::kNone;
   for (int s = 0; s < std::ssize(slices_); ++s) {
     double value = slices_[s].height;
@@ -88,17 +91,29 @@ int ActionCover::Cutter(const Point& peak, double ceiling) {
       cutter = s;
     }
   }
-  if (cutter != PyramidTree::kNone) return cutter;
-  const int found = envelope_.tree.Lowest(peak, {.ceiling = ceiling}).id;
-  return found == PyramidTree::kNone ? found : AddSlice(found);
+  if (cutter != PyramidTree::kNone && !thorough) return cutter;
+  const PyramidTree::Found found =
+      envelope_.tree.Lowest(peak, {.ceiling = ceiling - envelope_.blur});
+  if (found.id == PyramidTree::kNone) return cutter;
+  ceiling = found.value;
+  return AddSlice(found.id);
 }
 
 void ActionCover::Refine(double tolerance) {
-  while (cuts_left_ > 0) {
+  // Over several axes two pyramids meet in a slanted ridge, which boxes never cover exactly. So
+  // there the aim is to come near a value that the envelope is known to reach.
+  for (double reached = -kInfinity; cuts_left_ > 0;) {
     const Piece piece = pieces_.front();
+    const bool ridged = ExtendedAxes(piece) > 1;
+    if (ridged && piece.slice != PyramidTree::kNone) {
+      const double rise = piece.bound - envelope_.heights[slices_[piece.slice].sample].hi;
+      if (piece.bound - reached <= kRidgeShare * rise) return;
+    }
     const Point at = Peak(piece);
-    const int cutter = Cutter(at, piece.bound - tolerance);
+    double value = piece.bound - tolerance;
+    const int cutter = Cutter(at, value, ridged);
     if (cutter == PyramidTree::kNone) return;
+    if (ridged) reached = std::max(reached, value);
     std::pop_heap(pieces_.begin(), pieces_.end());
     pieces_.pop_back();
     if (slices_[cutter].height + Reach(slices_[cutter], piece.box) < piece.bound) {
@@ -126,8 +141,7 @@ void ActionCover::Divide(const Piece& piece, const Point& peak, const Slice& cut
 
   // With one axis left, cut where the two pyramids meet, which makes the cover exact:
   // h + L |t - apex| = h' + L |apex' - t|.
-  const auto extended = [](Interval span) { return span.width() > 0; };
-  if (piece.slice != PyramidTree::kNone && std::ranges::count_if(piece.box, extended) == 1) {
+  if (piece.slice != PyramidTree::kNone && ExtendedAxes(piece) == 1) {
     const Slice& own = slices_[piece.slice];
     const double own_apex = peak[i] - axis.Difference(peak[i], own.apex[a]);
     const double other_apex = peak[i] - axis.Difference(peak[i], cutter.apex[a]);

@@ -57,11 +57,16 @@ class ActionCover {
     bool operator<(const Piece& other) const { return bound < other.bound; }
   };
 
+  static int ExtendedAxes(const Piece& piece) {
+    return static_cast<int>(
+        std::ranges::count_if(piece.box, [](Interval span) { return span.width() > 0; }));
+  }
+
   int AddSlice(int sample);
   double Farthest(int action, double apex, Interval span) const;
   double Reach(const Slice& slice, const ActionBox& box) const;
   Point Peak(const Piece& piece) const;
-  int Cutter(const Point& peak, double ceiling);
+  int Cutter(const Point& peak, double& ceiling, bool thorough);
   void Divide(const Piece& piece, const Point& peak, const Slice& cutter);
   void Push(const ActionBox& box);
 

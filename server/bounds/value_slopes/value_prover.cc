@@ -36,7 +36,7 @@ std::shared_ptr<const Bounds> ValueProver::Publish() const {
 
 size_t ValueProver::tree_bytes() const {
   return envelope_.tree.bytes() + envelope_.heights.bytes() + links_ * sizeof(Link) +
-         backups_.capacity() * (sizeof(Backup) + sizeof(Interval) + sizeof(uint32_t));
+         backups_.size() * (sizeof(Backup) + sizeof(Interval) + sizeof(uint32_t));
 }
 
 ValueProver::Backup ValueProver::Prepare(const Transition& step) const {
@@ -66,7 +66,7 @@ ValueProver::Backup ValueProver::Prepare(const Transition& step) const {
 void ValueProver::Absorb(const Transition& step) {
   Backup backup = Prepare(step);
   const auto may_halve = [this](int depth) { return MayRefine(depth, kBytesAPyramidLeaf); };
-  if (envelope_.tree.Insert(samples_.size(), step.from, may_halve)) {
+  if (may_halve(-1) && envelope_.tree.Insert(samples_.size(), step.from, may_halve)) {
     Keep(step);
     Track(std::move(backup));
     return;

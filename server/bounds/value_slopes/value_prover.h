@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "server/bounds/hole_finder.h"
@@ -55,7 +56,7 @@ class ValueProver final : public Prover {
   ActionCover cover_;
   std::shared_ptr<HoleFinder> holes_;
   // By sample. `bounds_` runs ahead of the envelope until it is posted.
-  std::vector<Backup> backups_;
+  std::deque<Backup> backups_;
   std::vector<Interval> bounds_;
   std::vector<uint32_t> posted_;
   size_t links_ = 0;
