@@ -51,6 +51,15 @@ v1::Range ParseRange(const std::string& flag, absl::string_view text) {
   return range;
 }
 
+CLI::Validator FromTo(double min, double max) {
+  const auto problem = [min, max](const std::string& text) {
+    double number = 0;
+    const bool good = absl::SimpleAtod(text, &number) && min <= number && number <= max;
+    return good ? "" : absl::StrCat("give a number from ", min, " to ", max);
+  };
+  return {problem, ""};
+}
+
 CLI::Option* AddNumber(CLI::App& app, const std::string& flag,
                        const std::function<void(double)>& set, const std::string& help) {
   const auto parse = [flag, set](const std::string& text) { set(ParseNumber(flag, text)); };

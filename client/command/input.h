@@ -23,6 +23,9 @@ NumberField ParseNumbers(const std::string& flag, absl::string_view text);
 // "-1:1". Either end may be left out.
 v1::Range ParseRange(const std::string& flag, absl::string_view text);
 
+// Checks a flag's number.
+CLI::Validator FromTo(double min, double max);
+
 // Flags that parse into a field of a message.
 CLI::Option* AddNumber(CLI::App& app, const std::string& flag,
                        const std::function<void(double)>& set, const std::string& help);

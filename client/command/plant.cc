@@ -171,12 +171,12 @@ void RunPlant(Session& session, PlantFlags flags) {
 }
 
 void AddTrainingFlags(CLI::App& app, PlantFlags& flags) {
-  const auto positive = CLI::Range(1e-300, 1e300, "POSITIVE").description("");
+  const auto positive = FromTo(1e-12, 1e12);
   app.option_defaults()->group("Training");
   app.add_option("--transitions", flags.transitions,
                  "How many to add. Default 1000, or at most 10 million with --until-gap")
       ->type_name("N")
-      ->check(CLI::Range(0.0, 1e15).description(""));
+      ->check(FromTo(0, 1e15));
   app.add_option("--sample", flags.sampling,
                  "Where: online is from resets only. Default suggested with slopes, else online")
       ->type_name("")
@@ -193,9 +193,7 @@ void AddTrainingFlags(CLI::App& app, PlantFlags& flags) {
 
 void AddDrivingFlags(CLI::App& app, PlantFlags& flags) {
   const auto add_count = [&](const char* flag, int& count, const char* help) {
-    app.add_option(flag, count, help)
-        ->type_name("N")
-        ->check(CLI::Range(1, 1'000'000).description(""));
+    app.add_option(flag, count, help)->type_name("N")->check(FromTo(1, 1e6));
   };
   app.option_defaults()->group("Driving, after training");
   add_count("--episodes", flags.driving.episodes, "Drive this many, from seeded starts");

@@ -125,7 +125,7 @@ void AddControl(CLI::App& app, Session& session) {
        "Each act earns a line: its ActResponse, or {} if that misses the deadline."});
   const auto milliseconds = std::make_shared<int>(1000);
   command.flags.add_option("--deadline-ms", *milliseconds, "For each action")
-      ->check(CLI::Range(1, 3'600'000))
+      ->check(FromTo(1, 1e8))
       ->capture_default_str();
   command.OnRun([&session, milliseconds](auto& request) {
     session.GetStore(request.store());

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "client/command/input.h"
 #include "client/command/text.h"
 
 namespace qbound::command {
@@ -34,7 +35,7 @@ Session::Session(CLI::App& app) {
   app.add_option("--timeout", timeout_seconds_,
                  "A call's deadline. Default 30, or 3600 for settling and copying")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.001, 1e8).description(""));
+      ->check(FromTo(0.001, 1e8));
   app.add_flag("--wait", options_.wait_for_server, "Wait for a server that is down or restarts");
   app.add_flag("--json", json_, "Print each reply as a line of JSON");
 }

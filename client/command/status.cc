@@ -2,6 +2,8 @@
 
 #include <google/protobuf/util/message_differencer.h>
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -103,7 +105,7 @@ std::string Explanation(const v1::Store& store) {
                     "\nThe transitions that conflict are at $0. To see one, and drop a glitch:\n"
                     "  qbound log $1 --positions $2\n  qbound exclude $1 --positions $2\n",
                     absl::StrJoin(refutation.positions(), ", "), store.name(),
-                    *refutation.positions().rbegin());
+                    std::ranges::max(refutation.positions()));
 }
 
 }  // namespace

@@ -87,6 +87,7 @@ def test_flags_and_files_give_the_same_spec(qb):
         ("log rig --since yesterday", "--since"),
         ("plant rocket", "qbound plant lists them"),
         ("plant slider --from 1", "--from"),
+        ("plant line --transitions -5", "--transitions: give a number from 0"),
         ("plant puddle-world --until-gap 1", "declares no slopes"),
     ],
 )

@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -114,3 +115,17 @@ def test_only_an_invalid_step_is_dropped(line):
         with pytest.raises(ValueError, match="reward"):
             controller.record(0, 0, float("nan"), 0)
     assert_array_equal(line.transitions().states, [[0.1], [0.2]])
+
+
+def test_streams_that_the_server_ends_as_idle_open_again(line_steps):
+    spec = qbound.spec([qbound.axis("x")], [qbound.axis("a", -1, 1)], 0.8)
+    flags = ["--stream-idle-seconds", "0.2"]
+    with qbound.LocalServer(flags=flags) as server, qbound.Client(server.address) as client:
+        store = client.create_store("line", spec)
+        with store.writer() as writer, store.controller() as controller:
+            for pause in (1.5, 0):
+                writer.write(*line_steps(2))
+                controller.record(0, 0, 0, 0)
+                assert controller.act(0, FALLBACK, 30, "explore").error is None
+                time.sleep(pause)
+        assert store.status().transitions == 6
