@@ -16,5 +16,6 @@ COPY --from=build /src/build/bin/qbound-server /src/build/bin/qbound /usr/local/
 USER 10001:10001
 VOLUME /data
 EXPOSE 7340
-ENTRYPOINT ["qbound-server", "--listen", "0.0.0.0:7340", "--data-dir", "/data/stores"]
+ENV QBOUND_LISTEN=0.0.0.0:7340 QBOUND_DATA_DIR=/data/stores
+ENTRYPOINT ["qbound-server"]
 CMD ["--credentials", "/data/credentials"]
