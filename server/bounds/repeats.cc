@@ -8,7 +8,7 @@ namespace {
 
 // Equal readings may hide states 2σ apart. Value slopes do not say what one step makes of that, so
 // allow it to stretch a distance, measured in axis ranges, this many times.
-constexpr double kAssumedStretch = 8;
+constexpr double kAssumedStretch = 4;
 
 }  // namespace
 

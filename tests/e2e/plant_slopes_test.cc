@@ -1,4 +1,7 @@
+#include <numbers>
+
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "tests/e2e/branching_plant.h"
 
 namespace qbound::testing {
@@ -131,6 +134,28 @@ TEST_F(PlantSlopes, APendulumThatRoundsToFloatIsNotRefuted) {
     return step;
   });
   EXPECT_EQ(store.guarantee(), v1::GUARANTEE_CERTIFIED) << store.refutation().reason();
+}
+
+TEST_F(PlantSlopes, AnEnclosureSeveralTurnsAwayIsStillFound) {
+  const v1::Spec spec = Text{R"(
+    state { min: 0 max: 1 periodic: true } action { values: 0 } discount: 0.2
+    plant_slopes { next_state { by { min: 40 max: 40 } by {} } reward_range { min: -1 max: 1 }
+                   reward { by { min: -6.3 max: 6.3 } by {} } })"};
+  const auto reward = [](double x) { return std::sin(2 * std::numbers::pi * x); };
+  Create("steep", spec);
+  Feed(RandomPoints(spec, 8, random_), [&](const v1::Point& point) {
+    return Text{absl::StrFormat("state: %.17g action: 0 reward: %.17g next_state: %.17g",
+                                point.state(0), reward(point.state(0)), 40 * point.state(0))};
+  });
+  const Truth sum = [&](const v1::Point& point) {
+    double value = 0;
+    for (int k = 0; k < 6; ++k)
+      value += std::pow(0.2, k) * reward(std::pow(40, k) * point.state(0));
+    return Interval{value, value}.Widened(1e-4);
+  };
+  const Points points = RandomPoints(spec, 2000, random_);
+  EXPECT_EQ(Misses(points, sum), 0);
+  EXPECT_LT(MeanWidth(points), 1.5);
 }
 
 TEST_F(PlantSlopes, AtDiscountOneTheBoundsFindTheStepsToTheGoal) {

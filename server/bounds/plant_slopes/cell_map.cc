@@ -89,8 +89,10 @@ void CellMap::Unwrap(Box& states, int axis, Side side, Backed& highest) const {
   }
   const Interval span = states[axis];
   const Interval range = space.axes[axis].range;
+  // A steep plant can carry a narrow box many turns away.
+  const double home = std::round((range.middle() - span.middle()) / range.width());
   for (const double turns : {0, -1, 1}) {
-    const double shift = turns * range.width();
+    const double shift = (home + turns) * range.width();
     states[axis] = Intersection({span.lo + shift, span.hi + shift}, range);
     if (span.width() >= range.width()) states[axis] = turns == 0 ? range : kNothing;
     if (!states[axis].empty()) Unwrap(states, axis + 1, side, highest);

@@ -10,7 +10,7 @@
 namespace qbound {
 namespace {
 
-constexpr int kVisitsASuggestion = 4;
+constexpr int kVisitsASuggestion = 3;
 constexpr int kFewestVisits = 256;
 constexpr double kLongestWalk = 0.99;
 // How often a walker moves to the successor with the loosest bound, which is the one that counts
@@ -146,10 +146,10 @@ class Planner {
       stop.action_loss = whole - one_action;
       return stop;
     }
-    // The lower bound rests on one action. Look for a likely better one.
+    // The lower bound rests on one action. Look for a likely better one, in some of the options.
     for (int o = map_.cells[cell].data.first_option; o != CellMap::kNone;
          o = map_.options[o].next) {
-      if (map_.options[o].anchor == CellMap::kNone) continue;
+      if (map_.options[o].anchor == CellMap::kNone || random_() % 3 != 0) continue;
       const Box others = map_.Inputs(inputs, map_.options[o]);
       Point trial = Ideal(space_, others);
       if (IsOwn(space_, samples_, map_.options[o].anchor, others)) {

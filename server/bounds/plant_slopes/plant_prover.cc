@@ -17,6 +17,7 @@ constexpr double kNearDuplicate = 1.0 / 1024;
 // anchors of their cell.
 constexpr int kComparedWithAll = 2048;
 constexpr int kComparedWithRecent = 2;
+constexpr double kNearAFace = 0.25;  // of the cell
 
 }  // namespace
 
@@ -33,7 +34,7 @@ std::shared_ptr<const Bounds> PlantProver::Publish() const {
 }
 
 // Returns the number of options in the cell.
-int PlantProver::CheckAgainstOthers(const Transition& step, int cell) {
+int PlantProver::CheckAgainstOthers(const Transition& step, const Place& cell) {
   const Space& space = premises_->space();
   const auto check = [&](int sample) {
     if (conflict_ || sample == CellMap::kNone) return;
@@ -43,9 +44,20 @@ int PlantProver::CheckAgainstOthers(const Transition& step, int cell) {
     conflict_ = encloser_.Check(samples_, sample, step);
   };
   int options = 0;
-  for (int o = map_.cells[cell].data.first_option; o != CellMap::kNone; o = map_.options[o].next) {
+  for (int o = map_.cells[cell.block].data.first_option; o != CellMap::kNone;
+       o = map_.options[o].next) {
     check(map_.options[o].anchor);
     ++options;
+  }
+  // The nearest sample may lie just across a face of the cell.
+  for (int i = 0; i < space.states; ++i) {
+    const Interval span = cell.box[i];
+    const Interval inner = span.Widened(-kNearAFace * span.width());
+    if (space.axes[i].discrete() || inner.Contains(step.from[i])) continue;
+    Point across = step.from;
+    across[i] = space.axes[i].Encode(step.from[i] < inner.lo ? span.lo - 1e-3 * span.width()
+                                                             : span.hi + 1e-3 * span.width());
+    check(map_.options[map_.OptionAt(map_.cells.LeafOf(across), across)].anchor);
   }
   const int kept = samples_.size();
   const int recent = step.position < kComparedWithAll ? kept : std::min(kept, kComparedWithRecent);
@@ -80,7 +92,7 @@ int PlantProver::PartingAxis(int anchor, const Point& input, const Box& inputs,
 void PlantProver::Absorb(const Transition& step) {
   const Space& space = premises_->space();
   Place cell = map_.cells.Find(step.from);
-  int options = CheckAgainstOthers(step, cell.block);
+  int options = CheckAgainstOthers(step, cell);
   while (!conflict_) {
     // As if cells and options were one tree.
     const int depth =

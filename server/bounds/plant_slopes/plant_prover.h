@@ -27,7 +27,7 @@ class PlantProver final : public Prover {
   bool LoadTree(ArchiveReader& archive) override;
   size_t tree_bytes() const override { return map_.bytes() + sweeper_.bytes(); }
 
-  int CheckAgainstOthers(const Transition& step, int cell);
+  int CheckAgainstOthers(const Transition& step, const Place& cell);
   void HalveCell(const Place& cell, int axis);
   void HalveOption(int option, int axis);
   int ActionHalves(int actions, int axis);
