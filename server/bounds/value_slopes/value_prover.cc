@@ -11,6 +11,11 @@ constexpr int kMostRounds = 40;
 constexpr int kMostSweeps = 2'000;
 constexpr int kSmallSweepBudget = 100'000'000;
 
+// Another round follows only if the last narrowed the bounds that it searched for by this share on
+// average, or any bound by the second.
+constexpr double kWorthARound = 0.004;
+constexpr double kWorthARoundAlone = 0.05;
+
 // A slice's work, in links followed. A search costs about as much as following kSearchCost.
 constexpr int kSliceCost = 3'000'000;
 constexpr int kSearchCost = 400;
@@ -171,6 +176,9 @@ void ValueProver::Post(int sample) {
   envelope_.heights.Edit(sample) = bound;
   envelope_.tree.Tighten(sample, step.from, bound, time_);
   posted_[sample] = time_;
+  const double gain = 1 - bound.width() / shown.width();
+  round_.gains += gain;
+  round_.largest_gain = std::max(round_.largest_gain, gain);
   moved_ = true;
 }
 
@@ -229,6 +237,7 @@ int ValueProver::Visit(int sample) {
       const Point next = Successor(*premises_, samples_.Get(sample));
       if (Outdated(sample, next)) {
         Search(backup, next, premises_->Tolerance(bounds_[sample]));
+        ++round_.searches;
         cost += kSearchCost * (1 + static_cast<int>(backup.uppers.size()));
       }
     }
@@ -245,7 +254,10 @@ void ValueProver::Advance() {
   } else if (phase_ == Phase::kSearching && moved_) {
     phase_ = Phase::kSweeping;
   } else {
-    const bool again = unsearched_ || (phase_ == Phase::kPosting && --rounds_left_ > 0);
+    const bool worth =
+        round_.gains > kWorthARound * round_.searches || round_.largest_gain > kWorthARoundAlone;
+    const bool again = unsearched_ || (worth && --rounds_left_ > 0);
+    round_ = {};
     phase_ = again ? Phase::kSearching : Phase::kSettled;
     unsearched_ = false;
   }

@@ -13,7 +13,7 @@ namespace qbound {
 //
 // Searching the tree is slow and adding is fast, so the two take turns. A search round links each
 // sample to the pyramids that bound its successor; sweeps then pass values along those links until
-// they rest. That repeats until a search round finds nothing better.
+// they rest. That repeats until a round finds little that is better.
 class ValueProver final : public Prover {
  public:
   ValueProver(const Declaration& declaration, size_t memory_budget);
@@ -32,6 +32,12 @@ class ValueProver final : public Prover {
     std::vector<Link> uppers;
     double highest = 0;                         // of the cover that they were made from,
     std::array<double, kMaxActionAxes> peak{};  // and where
+  };
+  // What a search round, with its sweeps, has cost and gained, in shares of each bound's width.
+  struct Round {
+    int searches = 0;
+    double gains = 0;
+    double largest_gain = 0;
   };
   enum class Phase { kSettled, kSearching, kSweeping, kPosting };
 
@@ -62,6 +68,7 @@ class ValueProver final : public Prover {
   size_t links_ = 0;
 
   Phase phase_ = Phase::kSettled;
+  Round round_;
   int remaining_ = 0;        // samples left in this pass, newest first
   bool moved_ = false;       // in this pass
   bool unsearched_ = false;  // samples have come since this round began
