@@ -43,10 +43,10 @@ void Prover::Add(std::span<const Transition> transitions) {
 
 bool Prover::MayRefine(int depth, size_t bytes_a_leaf) {
   const size_t used = memory_bytes();
-  // A fifth is left for what grows in steps, or after a sample is admitted.
-  const size_t half = memory_budget_ / 5 * 2;
-  const int even_depth = static_cast<int>(std::bit_width(half / bytes_a_leaf)) - 1;
-  const bool room = used < half || (used < 2 * half && depth < even_depth);
+  const size_t reserve = memory_budget_ / 6;
+  const int even_depth = static_cast<int>(std::bit_width(reserve / bytes_a_leaf)) - 1;
+  // The last sixth is left for what grows in steps, or after a sample is admitted.
+  const bool room = used < 4 * reserve || (used < 5 * reserve && depth < even_depth);
   at_budget_ |= !room;
   return room;
 }

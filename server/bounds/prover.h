@@ -34,8 +34,8 @@ class Prover : public Learner {
  protected:
   Prover(const Declaration& declaration, size_t memory_budget);
 
-  // Whether the budget has room to halve a leaf at `depth`. The first half of the budget goes to
-  // whoever comes; the second is kept for large blocks, so that a plant which has sat in one place
+  // Whether the budget has room to halve a leaf at `depth`. Two thirds of the budget go to
+  // whoever comes; the rest is kept for large blocks, so that a plant which has sat in one place
   // for months can still learn about another.
   bool MayRefine(int depth, size_t bytes_a_leaf);
 

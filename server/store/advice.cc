@@ -4,6 +4,7 @@
 
 #include "server/bounds/slope_survey.h"
 #include "server/store/inputs.h"
+#include "server/store/limits.h"
 #include "server/store/policy.h"
 #include "server/store/spec.h"
 
@@ -66,9 +67,13 @@ absl::Status Suggest(Study& study, const v1::SuggestRequest& request, const Canc
   if (request.count() == 0) return Invalid("count", "must be at least 1");
   QB_RETURN_IF_ERROR(CheckCount("count", request.count()));
   QB_ASSIGN_OR_RETURN(const std::optional<Box> starts, EncodeStarts(request.starts(), space));
-  for (int left = static_cast<int>(request.count()); left > 0; left -= kSuggestedAtOnce) {
+  // Plant slopes share a batch out as a whole, and quickly. The others may take long.
+  const int at_once = view->syllabus->spec.has_plant_slopes() && view->certificate
+                          ? limits::kBatch
+                          : kSuggestedAtOnce;
+  for (int left = static_cast<int>(request.count()); left > 0; left -= at_once) {
     QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
-    const int count = std::min(left, kSuggestedAtOnce);
+    const int count = std::min(left, at_once);
     QB_ASSIGN_OR_RETURN(const std::vector<Point> points,
                         view->certificate ? view->bounds()->Suggest(count, starts)
                                           : SpreadEvenly(study, space, count, starts));
