@@ -112,7 +112,7 @@ TEST_P(Provers, AnArchiveRestoresTheBoundsAndACutOneIsRefused) {
   prover->Save(writer);
   const std::string bytes = std::move(writer).Finish();
   for (size_t size = 0; size < bytes.size(); size += 1 + size / 2) {
-    ArchiveReader cut(std::string_view(bytes).substr(0, size));
+    ArchiveReader cut({bytes.data(), size});
     EXPECT_FALSE(Prover::For(declaration_, 1 << 30)->Load(cut));
   }
   const auto restored = Prover::For(declaration_, 1 << 30);

@@ -13,34 +13,32 @@ TEST_F(BadInput, ASpecIsRefusedByItsField) {
   const std::string x = "state { min: 0 max: 1 } ";
   const std::string rest = "action { min: 0 max: 1 } discount: 0.5 ";
   const std::string range = "value { min: 0 max: 1 }";
-  for (const auto& [spec, field] :
-       Cases{{rest, "spec.state: has 0"},
-             {x + x + x + x + x + x + x + x + x + rest, "spec.state: has 9"},
-             {"state { min: 1 max: 1 } " + rest, "spec.state[0].min: the range is empty"},
-             {x + "state { min: nan max: 1 } " + rest, "spec.state[1].min"},
-             {"state { min: 1e9 max: 1000000000.00001 } " + rest,
-              "spec.state[0].max: the range is too narrow"},
-             {"state { periodic: true min: 0 } " + rest, "spec.state[0].max"},
-             {"state { values: [1, 2, 1] } " + rest, "spec.state[0].values: has 1 twice"},
-             {"state { values: [1, 2] sensor_noise: 1 } " + rest, "spec.state[0].sensor_noise"},
-             {"state { min: 0 max: 1 above { kind: KIND_ENDS } } " + rest,
-              "spec.state[0].above.final_reward"},
-             {x + "action { min: 0 } discount: 0.5", "spec.action[0].max"},
-             {x + "action { min: 0 max: 1 }", "spec.discount"},
-             {x + "action { min: 0 max: 1 } discount: 1.01", "spec.discount"},
-             {x + "action { min: 0 max: 1 } discount: nan", "spec.discount"},
-             {x + rest + "period: 0", "spec.period"},
-             {x + rest + "reward_noise: -1", "spec.reward_noise"},
-             {x + rest + "value_slopes { slopes: 1 " + range + "}",
-              "spec.value_slopes.slopes: has 1"},
-             {x + rest + "value_slopes { slopes: [1, -1] " + range + "}",
-              "spec.value_slopes.slopes[1]"},
-             {x + rest + "value_slopes { slopes: [1, 1] }", "spec.value_slopes.value"},
-             {"state {} " + rest + "value_slopes { slopes: [1, 1] " + range + "}",
-              "spec.state[0].min"},
-             {x + rest + "plant_slopes { next_state { by { min: 1 max: 0 } by {} } }",
-              "spec.plant_slopes.next_state[0].by[0]: is empty"}}) {
-    EXPECT_THAT(client_.CreateStore(Text{"store: 's' spec {" + spec + "}"}),
+  const Cases cases{
+      {rest, "spec.state: has 0"},
+      {x + x + x + x + x + x + x + x + x + rest, "spec.state: has 9"},
+      {"state { min: 1 max: 1 } " + rest, "spec.state[0].min: the range is empty"},
+      {x + "state { min: nan max: 1 } " + rest, "spec.state[1].min"},
+      {"state { min: 1e9 max: 1000000000.00001 } " + rest,
+       "spec.state[0].max: the range is too narrow"},
+      {"state { periodic: true min: 0 } " + rest, "spec.state[0].max"},
+      {"state { values: [1, 2, 1] } " + rest, "spec.state[0].values: has 1 twice"},
+      {"state { values: [1, 2] sensor_noise: 1 } " + rest, "spec.state[0].sensor_noise"},
+      {"state { min: 0 max: 1 above { kind: KIND_ENDS } } " + rest,
+       "spec.state[0].above.final_reward"},
+      {x + "action { min: 0 } discount: 0.5", "spec.action[0].max"},
+      {x + "action { min: 0 max: 1 }", "spec.discount"},
+      {x + "action { min: 0 max: 1 } discount: 1.01", "spec.discount"},
+      {x + "action { min: 0 max: 1 } discount: nan", "spec.discount"},
+      {x + rest + "period: 0", "spec.period"},
+      {x + rest + "reward_noise: -1", "spec.reward_noise"},
+      {x + rest + "value_slopes { slopes: 1 " + range + "}", "spec.value_slopes.slopes: has 1"},
+      {x + rest + "value_slopes { slopes: [1, -1] " + range + "}", "spec.value_slopes.slopes[1]"},
+      {x + rest + "value_slopes { slopes: [1, 1] }", "spec.value_slopes.value"},
+      {"state {} " + rest + "value_slopes { slopes: [1, 1] " + range + "}", "spec.state[0].min"},
+      {x + rest + "plant_slopes { next_state { by { min: 1 max: 0 } by {} } }",
+       "spec.plant_slopes.next_state[0].by[0]: is empty"}};
+  for (const auto& [spec, field] : cases) {
+    EXPECT_THAT(client_.CreateStore(Text{absl::StrCat("store: 's' spec {", spec, "}")}),
                 FailsWith(kInvalid, field));
   }
   EXPECT_EQ(Must(client_.ListStores({})).stores_size(), 0);

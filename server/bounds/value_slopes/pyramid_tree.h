@@ -34,11 +34,12 @@ class PyramidTree {
   // `space` must outlive the tree and its copies.
   PyramidTree(const Space& space, const Point& weights);
 
-  // Adds a pyramid of infinite height, unless that needs a leaf halved at a depth where
+  // Adds a pyramid of infinite height, unless that needs a leaf below a depth where
   // `may_halve(depth)` is false, or apexes told apart that all but coincide.
   template <typename MayHalve>
   bool Insert(int id, const Point& apex, MayHalve may_halve) {
     auto place = blocks_.Find(apex);
+    if (!may_halve(place.depth - 1)) return false;
     while (blocks_[place.block].data.count == kLeafSize) {
       if (!may_halve(place.depth) || !Halve(place)) return false;
       blocks_.Enter(place, blocks_[place.block].HalfOf(apex));

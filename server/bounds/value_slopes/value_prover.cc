@@ -20,6 +20,8 @@ constexpr double kWorthARoundAlone = 0.05;
 constexpr int kSliceCost = 3'000'000;
 constexpr int kSearchCost = 400;
 
+// Charged to a sample before it is searched for.
+constexpr size_t kUsualLinks = 12;
 // A leaf with its samples and their links.
 constexpr size_t kBytesAPyramidLeaf = PyramidTree::kLeafSize * 512;
 
@@ -40,7 +42,8 @@ std::shared_ptr<const Bounds> ValueProver::Publish() const {
 }
 
 size_t ValueProver::tree_bytes() const {
-  return envelope_.tree.bytes() + envelope_.heights.bytes() + links_ * sizeof(Link) +
+  return envelope_.tree.bytes() + envelope_.heights.bytes() +
+         std::max(links_, kUsualLinks * backups_.size()) * sizeof(Link) +
          backups_.size() * (sizeof(Backup) + sizeof(Interval) + sizeof(uint32_t));
 }
 
@@ -71,7 +74,7 @@ ValueProver::Backup ValueProver::Prepare(const Transition& step) const {
 void ValueProver::Absorb(const Transition& step) {
   Backup backup = Prepare(step);
   const auto may_halve = [this](int depth) { return MayRefine(depth, kBytesAPyramidLeaf); };
-  if (may_halve(-1) && envelope_.tree.Insert(samples_.size(), step.from, may_halve)) {
+  if (envelope_.tree.Insert(samples_.size(), step.from, may_halve)) {
     Keep(step);
     Track(std::move(backup));
     return;
