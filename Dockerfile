@@ -7,7 +7,8 @@ RUN ./run build && strip build/bin/*
 
 FROM debian:bookworm-slim
 RUN apt-get update \
- && apt-get install -y --no-install-recommends libgrpc++1.51 libspdlog1.10 libsqlitecpp0 libxxhash0 \
+ && apt-get install -y --no-install-recommends \
+      libcpp-httplib0.11 libgrpc++1.51 libprometheus-cpp-core1.0 libsqlite3-0 libxxhash0 \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --home-dir /data --shell /usr/sbin/nologin qbound \
  && install -d -o qbound -g qbound -m 700 /data
@@ -15,5 +16,6 @@ COPY --from=build /src/build/bin/qbound-server /src/build/bin/qbound /usr/local/
 USER 10001:10001
 VOLUME /data
 EXPOSE 7340
-ENTRYPOINT ["qbound-server", "--listen", "0.0.0.0:7340", "--data-dir", "/data/stores"]
+ENV QBOUND_LISTEN=0.0.0.0:7340 QBOUND_DATA_DIR=/data/stores
+ENTRYPOINT ["qbound-server"]
 CMD ["--credentials", "/data/credentials"]

@@ -26,7 +26,7 @@ absl::Status ReadOptionFile(const char* option, const std::string& path, std::st
 }
 
 absl::Status LoadToken(Options& options) {
-  const absl::Status status = ReadOptionFile("token_file", options.token_file, options.token);
+  absl::Status status = ReadOptionFile("token_file", options.token_file, options.token);
   absl::StripAsciiWhitespace(&options.token);
   if (std::ranges::all_of(options.token, absl::ascii_isgraph)) return status;
   return absl::InvalidArgumentError("token: give the token alone, as one word of printable ASCII");
@@ -84,6 +84,10 @@ std::unique_ptr<grpc::ClientContext> Connection::NewContext() const {
   auto context = std::make_unique<grpc::ClientContext>();
   if (!options_.token.empty()) context->AddMetadata("authorization", "Bearer " + options_.token);
   return context;
+}
+
+void Connection::AdvanceConnecting() const {
+  channel_->WaitForConnected(std::chrono::system_clock::now() + kRetryPause);
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {

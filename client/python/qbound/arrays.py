@@ -1,17 +1,16 @@
-"""Between NumPy arrays and protobuf.
+"""From NumPy arrays to protobuf.
 
 A message for each row would cost microseconds. But rows of doubles all have the same encoding, so
 NumPy lays out the bytes of a whole repeated field at once.
 """
 
-from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qbound.v1 import policy_pb2, spec_pb2
+from qbound.v1.learning_pb2 import SubmitRequest
+from qbound.v1.policy_pb2 import EvaluateRequest
 from qbound.v1.transition_pb2 import Point, Transition
 
 Array = NDArray[np.float64]
@@ -21,26 +20,6 @@ Encoded = NDArray[np.uint8]
 MAX_ROWS = 100_000  # of one call
 
 _VARINT, _FIXED64, _DELIMITED = 0, 1, 2  # protobuf's wire types
-
-
-class Transitions(NamedTuple):
-    """One row a step, in the order of Store.submit's arguments. No duration is NaN."""
-
-    states: Array
-    actions: Array
-    rewards: Array
-    next_states: Array
-    terminated: NDArray[np.bool_]
-    durations: Array
-
-
-class Values(NamedTuple):
-    """One entry a point. What the store does not know is NaN."""
-
-    lower: Array
-    upper: Array
-    estimate: Array
-    certified: bool
 
 
 def vector(numbers: ArrayLike) -> list[float]:
@@ -87,7 +66,6 @@ def _packed(number: int, numbers: Array) -> list[Encoded]:
 
 
 def encode_transitions(
-    number: int,
     states: ArrayLike,
     actions: ArrayLike,
     rewards: ArrayLike,
@@ -95,7 +73,7 @@ def encode_transitions(
     terminated: ArrayLike,
     durations: ArrayLike,
 ) -> list[Encoded]:
-    """As the repeated field `number` of a request, in runs of rows of one length."""
+    """As the field of a SubmitRequest, in runs of rows of one length."""
     origins = matrix("states", states)
     rows = len(origins)
     if rows == 0:
@@ -116,48 +94,14 @@ def encode_transitions(
     runs = []
     for start, end in pairwise(cuts):
         parts = [part[start:end] for part in (fields + duration if timed[start] else fields)]
-        runs.append(np.hstack(_field(number, _DELIMITED, *parts)))
+        runs.append(np.hstack(_field(SubmitRequest.TRANSITIONS_FIELD_NUMBER, _DELIMITED, *parts)))
     return runs
 
 
-def encode_points(number: int, states: ArrayLike, actions: ArrayLike | None) -> Encoded:
-    """As the repeated field `number` of a request."""
+def encode_points(states: ArrayLike, actions: ArrayLike | None) -> Encoded:
+    """As the field of an EvaluateRequest."""
     where = matrix("states", states)
     fields = _packed(Point.STATE_FIELD_NUMBER, where)
     if actions is not None:
         fields += _packed(Point.ACTION_FIELD_NUMBER, matrix("actions", actions, len(where)))
-    return np.hstack(_field(number, _DELIMITED, *fields))
-
-
-def _stack(rows: Iterable[Sequence[float]], width: int) -> Array:
-    return np.array([row[:] for row in rows], dtype=np.float64).reshape(-1, width)
-
-
-def decode_points(points: Sequence[Point]) -> tuple[Array, Array]:
-    return (
-        _stack((point.state for point in points), len(points[0].state)),
-        _stack((point.action for point in points), len(points[0].action)),
-    )
-
-
-def decode_values(reply: policy_pb2.EvaluateResponse) -> Values:
-    rows = [
-        [getattr(value, name) if value.HasField(name) else np.nan for name in _VALUE_FIELDS]
-        for value in reply.values
-    ]
-    lower, upper, estimate = _stack(rows, 3).T
-    return Values(lower, upper, estimate, reply.guarantee == spec_pb2.GUARANTEE_CERTIFIED)
-
-
-_VALUE_FIELDS: tuple[Literal["lower", "upper", "estimate"], ...] = ("lower", "upper", "estimate")
-
-
-def decode_transitions(steps: Sequence[Transition], spec: spec_pb2.Spec) -> Transitions:
-    return Transitions(
-        _stack((step.state for step in steps), len(spec.state)),
-        _stack((step.action for step in steps), len(spec.action)),
-        np.array([step.reward for step in steps]),
-        _stack((step.next_state for step in steps), len(spec.state)),
-        np.array([step.terminated for step in steps], dtype=bool),
-        np.array([step.duration if step.HasField("duration") else np.nan for step in steps]),
-    )
+    return np.hstack(_field(EvaluateRequest.POINTS_FIELD_NUMBER, _DELIMITED, *fields))

@@ -6,6 +6,8 @@ namespace {
 // A block this much narrower than the searched box answers for all of its cells. That keeps a
 // coarse cell's backup cheap next to a finely divided region.
 constexpr double kFineEnough = 1.0 / 6;
+// For each combination of discrete actions.
+constexpr int kMostOptions = 128;
 
 }  // namespace
 
@@ -44,6 +46,15 @@ int CellMap::OptionAt(int cell, const Point& point) const {
   return option;
 }
 
+bool CellMap::MayHalveOptions(int count) const {
+  const Space& space = premises->space();
+  double most = kMostOptions;
+  for (int i = space.states; i < space.size(); ++i) {
+    if (space.axes[i].discrete()) most *= space.axes[i].range.width() + 1;
+  }
+  return count < most;
+}
+
 // upper = max r + γ × the largest upper V* over the successors; the lower bound likewise.
 CellMap::Backed CellMap::Back(const Outcome& outcome, Side side) const {
   const Landing landing = premises->Land(outcome.successors);
@@ -78,8 +89,10 @@ void CellMap::Unwrap(Box& states, int axis, Side side, Backed& highest) const {
   }
   const Interval span = states[axis];
   const Interval range = space.axes[axis].range;
+  // A steep plant can carry a narrow box many turns away.
+  const double home = std::round((range.middle() - span.middle()) / range.width());
   for (const double turns : {0, -1, 1}) {
-    const double shift = turns * range.width();
+    const double shift = (home + turns) * range.width();
     states[axis] = Intersection({span.lo + shift, span.hi + shift}, range);
     if (span.width() >= range.width()) states[axis] = turns == 0 ? range : kNothing;
     if (!states[axis].empty()) Unwrap(states, axis + 1, side, highest);
