@@ -5,9 +5,13 @@
 namespace qbound {
 namespace {
 
-// A fast control loop then costs one sync for many steps.
-constexpr std::chrono::milliseconds kGatherTime{5};
 constexpr size_t kBatchOverhead = 256;
+
+// How long reported steps wait for others to share their sync. It grows with the stores, as each
+// has its own syncs and all have the same disk.
+Clock::duration GatherTime(const Host& host) {
+  return std::chrono::milliseconds(std::clamp<size_t>(2 * host.stores, 5, 200));
+}
 
 }  // namespace
 
@@ -31,7 +35,8 @@ std::shared_ptr<Receipt> Journal::Enqueue(storage::Batch batch, bool bounded) {
   batches_.push_back(std::move(batch));
   receipts_.push_back(receipt);
   if (bounded && !std::exchange(flush_posted_, true)) {
-    host_.writers.Post([self = shared_from_this()] { self->Flush(); }, Clock::now() + kGatherTime);
+    host_.writers.Post([self = shared_from_this()] { self->Flush(); },
+                       Clock::now() + GatherTime(host_));
   }
   return receipt;
 }

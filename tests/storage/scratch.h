@@ -14,8 +14,8 @@ namespace qbound::testing {
 // A new folder, removed with all that is in it at the end of the scope.
 class Scratch {
  public:
-  Scratch() {
-    std::string name = std::filesystem::temp_directory_path() / "qbound-test-XXXXXX";
+  explicit Scratch(const std::filesystem::path& parent = std::filesystem::temp_directory_path()) {
+    std::string name = parent / "qbound-test-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
     path_ = name;
   }

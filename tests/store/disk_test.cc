@@ -7,6 +7,8 @@ namespace qbound::testing {
 namespace {
 
 constexpr int kShards = 4;
+// The faulty disk decides what is durable, so a sweep need not wait for a real one.
+constexpr char kInMemory[] = "/dev/shm";
 
 // What a user was told during a short life of a server, and so may rely on afterwards.
 class Story {
@@ -99,7 +101,7 @@ class DiskSweep : public ::testing::TestWithParam<int> {};
 TEST_P(DiskSweep, PowerCutAtEachCallLosesNothingAcknowledged) {
   for (int call = GetParam(); !HasFailure(); call += kShards) {
     SCOPED_TRACE(call);
-    const Scratch scratch;
+    const Scratch scratch(kInMemory);
     FaultyDisk disk;
     disk.PlanPowerCut(call, scratch / "before", scratch / "after", call % 3 == 0 ? 0 : call);
     Story story;
@@ -121,7 +123,7 @@ TEST_P(DiskSweep, PowerCutAtEachCallLosesNothingAcknowledged) {
 TEST_P(DiskSweep, EachCallFailedInTurnLosesNothingAcknowledged) {
   for (int call = GetParam(); !HasFailure(); call += kShards) {
     SCOPED_TRACE(call);
-    const Scratch scratch;
+    const Scratch scratch(kInMemory);
     FaultyDisk disk;
     disk.FailOnce(call, true);
     Story story;
