@@ -89,6 +89,7 @@ void Store::Load() {
 
 // No learner reads what a snapshot covers. Damage there should show now, not at a later rebuild.
 void Store::Verify() {
+  const std::lock_guard verifying(verifying_);
   const auto given_up = [this] { return host_.stopping || !AwaitReady([] { return false; }).ok(); };
   const absl::Status read = log_->Scan(0, log_->size(), [&](const storage::Batch&) {
     return given_up() ? absl::CancelledError() : absl::OkStatus();
@@ -137,9 +138,13 @@ void Store::Close(const absl::Status& reason) {
   AwaitReady([] { return false; }).IgnoreError();
   if (journal_) journal_->Close(reason);
   snapshots_.Close();
-  const std::scoped_lock lock(revising_, mutex_);
-  failure_ = reason;
-  if (study_) study_->Stop();
+  {
+    const std::scoped_lock lock(revising_, mutex_);
+    failure_ = reason;
+    if (study_) study_->Stop();
+  }
+  // A check that opened the log while it is removed would leave journals behind.
+  const std::lock_guard verified(verifying_);
 }
 
 std::shared_ptr<Study> Store::study() const {

@@ -75,7 +75,8 @@ class Store : public std::enable_shared_from_this<Store> {
   std::shared_ptr<storage::LogFile> log_;
   std::shared_ptr<Journal> journal_;
 
-  std::mutex revising_;      // held across writes of the record; taken before `mutex_`
+  std::mutex revising_;  // held across writes of the record; taken before `mutex_`
+  std::mutex verifying_;
   std::mutex snapshotting_;  // so that there is one buffer at a time
   std::mutex checkpointing_;
   std::pair<std::weak_ptr<Study>, uint64_t> saved_;  // the study and its turns, at the last one

@@ -43,6 +43,27 @@ TEST(Stop, SigtermEndsOpenStreamsAndSavesAllThatWasSent) {
   EXPECT_THAT(server.Log(), HasSubstr(R"("store":"s","transitions":"10","from_snapshot":"10")"));
 }
 
+TEST(Stop, SnapshotsThatHangDoNotKeepTheServerPastItsDeadline) {
+  ServerProcess server;
+  const std::array stores{"1", "2", "3"};
+  std::vector<SQLite::Database> locks;
+  // Each keeps its snapshot waiting for five seconds.
+  for (const std::string store : stores) {
+    const Peer peer(server.address());
+    Must(peer.Create(store, LineSpec()));
+    Must(peer.Do(LineBatch(store, "c", 1)));
+    Must(peer.Do(About<v1::SettleRequest>(store)));
+    locks.emplace_back(server.data_dir() / "stores" / (store + ".snapshots.db"),
+                       SQLite::OPEN_READWRITE);
+    locks.back().exec("BEGIN EXCLUSIVE");
+  }
+  EXPECT_EQ(server.Stop(SIGTERM), 0);
+  EXPECT_THAT(server.Log(), HasSubstr("stopped at the deadline"));
+  locks.clear();
+  server.Start();
+  for (const char* store : stores) EXPECT_EQ(Audit(Peer(server.address()), store).last["c"], 1);
+}
+
 TEST(Stop, RefutationIsOnDiskOnceItIsReported) {
   ServerProcess server;
   const Peer peer(server.address());

@@ -109,6 +109,19 @@ TEST_F(Secured, ReadOnlyTokenCannotWriteThroughAControlStream) {
   EXPECT_EQ(Must(reader.Get("s")).transitions(), 0);
 }
 
+TEST_F(Secured, WatchersWithoutATokenLeaveRoomForOthers) {
+  std::vector<std::string> flags = Flags();
+  flags.insert(flags.end(), {"--max-streams", "8"});
+  server_.set_flags(flags);
+  server_.Restart();
+  const Peer stranger = Connect("");
+  const auto watch = stranger.Open("Watch");
+  v1::SettleResponse anything;
+  ASSERT_TRUE(watch->WriteBytes("") && watch->Read(anything));
+  EXPECT_EQ(CodeOfEmptyCall(stranger, Method("Watch")), Code::kResourceExhausted);
+  EXPECT_EQ(CodeOfEmptyCall(Connect(Token("read-only")), Method("Control")), Code::kOk);
+}
+
 TEST_F(Secured, HttpTakesTheSameTokensAndNothingIsServedInTheClear) {
   EXPECT_EQ(HttpStatus("/metrics", ""), 401);
   EXPECT_EQ(HttpStatus("/metrics", "not-one-of-the-tokens"), 401);

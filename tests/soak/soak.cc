@@ -1,5 +1,5 @@
 // Runs 200 paced plants against 50 small stores on a server of its own, and fails on any error, any
-// lost step, or drift in memory or latency. Usage: soak [SECONDS]
+// lost step, a pace that is not kept, or drift in memory or latency. Usage: soak [SECONDS]
 #include <atomic>
 #include <deque>
 #include <iostream>
@@ -25,6 +25,7 @@ constexpr int kPlants = 200;
 constexpr int kWindows = 15;
 constexpr milliseconds kStepTime{100};
 constexpr int kLongestConnection = 600;  // steps
+constexpr double kLeastPace = 0.95;
 // Of the last third of the run against the middle one.
 constexpr double kMemoryDrift = 1.1;
 constexpr double kLatencyDrift = 1.5;
@@ -202,7 +203,9 @@ bool Soak(std::chrono::seconds length) {
   absl::PrintF("%d steps, %d connections, %d errors, %d stores with a wrong count, %s server log\n",
                steps, tally.connections.load(), tally.errors.load(), miscounted,
                clean ? "clean" : "ERRORS in the");
-  return steady && clean && tally.errors == 0 && miscounted == 0;
+  const double pace = static_cast<double>(steps) / (kPlants * (length / kStepTime));
+  absl::PrintF("the plants kept %.0f%% of their pace\n", 100 * pace);
+  return steady && pace >= kLeastPace && clean && tally.errors == 0 && miscounted == 0;
 }
 
 }  // namespace

@@ -11,6 +11,9 @@
 
 namespace qbound::testing {
 
+// For tests that make so many small files that a real disk would be slow.
+inline constexpr char kInMemory[] = "/dev/shm";
+
 // A new folder, removed with all that is in it at the end of the scope.
 class Scratch {
  public:

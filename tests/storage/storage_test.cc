@@ -62,7 +62,7 @@ TEST(LogFile, CountsARepeatOnceAndRefusesGapsReuseAndTooManyClients) {
 
 TEST(LogFile, FlippedBitIsHarmlessOrNoticedAndSalvageInventsNothing) {
   constexpr int kBatches = 30;
-  const testing::Scratch scratch;
+  const testing::Scratch scratch(testing::kInMemory);
   const std::string whole = WriteLog(scratch / "whole", kBatches);
   std::mt19937 random(1);
   int noticed = 0;

@@ -7,8 +7,6 @@ namespace qbound::testing {
 namespace {
 
 constexpr int kShards = 4;
-// The faulty disk decides what is durable, so a sweep need not wait for a real one.
-constexpr char kInMemory[] = "/dev/shm";
 
 // What a user was told during a short life of a server, and so may rely on afterwards.
 class Story {
