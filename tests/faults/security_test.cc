@@ -44,6 +44,7 @@ class Secured : public ::testing::Test {
 
   // 0 if there is no reply.
   int HttpStatus(const char* path, const std::string& token, const std::string& identity = "") {
+    (void)std::signal(SIGPIPE, SIG_IGN);  // the server hangs up on a stranger
     const std::string stem = scratch_ / identity;
     httplib::SSLClient client("127.0.0.1", HttpPort(server_), identity.empty() ? "" : stem + ".pem",
                               identity.empty() ? "" : stem + ".key");
