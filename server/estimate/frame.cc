@@ -8,6 +8,7 @@ namespace qbound {
 namespace {
 
 constexpr double kMargin = 0.3;     // beyond the data at each end, as a share of their extent
+constexpr double kReach = 2;        // a declared end within so many extents is taken instead
 constexpr double kUnclipped = 1e6;  // in unit coordinates
 constexpr Interval kFinite{-DBL_MAX, DBL_MAX};
 
@@ -82,8 +83,8 @@ StateFrame FrameState(const Axis& axis, std::span<const Witness> witnesses, int 
     const double seen = side == 0 ? extent.lo : extent.hi;
     const double declared = side == 0 ? axis.range.lo : axis.range.hi;
     const double room = outward * (declared - seen);
-    const bool near = AlmostEqual(seen, declared) || (room >= 0 && room <= 4 * half);
-    frame.ends[side] = kFinite.Clamp(near ? declared : seen + outward * 2 * .3 * half);
+    const bool near = AlmostEqual(seen, declared) || (room >= 0 && room <= 2 * kReach * half);
+    frame.ends[side] = kFinite.Clamp(near ? declared : seen + outward * 2 * kMargin * half);
     frame.clips[side] = near && (side == 0 ? axis.below : axis.above).kind == Edge::Kind::kClips;
     if (extent.lo < extent.hi && ClipsAt(witnesses, i, seen, declared)) {
       frame.ends[side] = seen;

@@ -66,10 +66,14 @@ void Graph::Simulate(const QbPolicy& policy, int vertex, QbPath path, size_t mov
   QbSimplex simplex;
   QbLocate(&mesh, path.at, &simplex);
   double discount = 1;
-  for (int k = 0; k < periods; ++k) discount *= policy.settings->discount;
+  double duration = 0;
+  for (int k = 0; k < periods; ++k) {
+    duration += discount;
+    discount *= policy.settings->discount;
+  }
   const double going_on = path.weight > 0 ? path.weight / discount : 0;
   Move& out = moves_[move];
-  out.reward = path.reward;
+  out.reward = path.reward / duration;
   out.outside = path.weight * simplex.outside;
   out.periods = periods;
   out.staying = 0;
@@ -111,9 +115,8 @@ void Graph::Price(const Objective& objective) {
     const double bonus = objective.bonus.empty() ? 0 : objective.bonus[vertex];
     for (Move& move : std::span(moves_).subspan(vertex * actions_, actions_)) {
       const double repeats = 1 / std::max(1 - discounts[move.periods] * move.staying, 1e-6);
-      move.base =
-          (move.reward - objective.outside_cost * move.outside + bonus * durations[move.periods]) *
-          repeats;
+      const double reward = (move.reward + bonus) * durations[move.periods];
+      move.base = (reward - objective.outside_cost * move.outside) * repeats;
       move.gain = discounts[move.periods] * repeats;
     }
   }

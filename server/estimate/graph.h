@@ -33,7 +33,7 @@ class Graph {
 
  private:
   struct Move {
-    float reward;
+    float reward;   // a period
     float outside;  // how far beyond the mesh it leads, discounted
     float staying;  // the chance of coming back to the same vertex
     int32_t periods;

@@ -32,7 +32,7 @@ double CostOfActing(std::span<const Sample> samples, const Draft& draft) {
 class PairVisits {
  public:
   PairVisits(std::span<const Sample> samples, int states)
-      : states_(states), novelty_(states * states * kBins * kBins) {
+      : states_(states), novelty_(states * states * kPairBins * kPairBins) {
     for (const Sample& sample : samples) {
       ForCells(sample.inputs.data(), [&](int cell) { novelty_[cell] += sample.weight; });
     }
@@ -47,14 +47,15 @@ class PairVisits {
   }
 
  private:
-  static constexpr int kBins = 7;
+  static constexpr int kPairBins = 7;
 
   template <typename Visit>
   void ForCells(const double* state, Visit visit) const {
     std::array<int, kQbMaxStates> bins{};
     for (int i = 0; i < states_; ++i) {
-      bins[i] = static_cast<int>(QbClamp((state[i] + 1) / 2 * kBins, 0, kBins - 1));
-      for (int j = 0; j < i; ++j) visit(((i * states_ + j) * kBins + bins[i]) * kBins + bins[j]);
+      bins[i] = static_cast<int>(QbClamp((state[i] + 1) / 2 * kPairBins, 0, kPairBins - 1));
+      for (int j = 0; j < i; ++j)
+        visit(((i * states_ + j) * kPairBins + bins[i]) * kPairBins + bins[j]);
     }
   }
 
@@ -105,8 +106,8 @@ std::vector<float> ExplorationBonus(const Space& space, const Draft& draft,
   for (int i = 0; i < draft.states; ++i) {
     const Axis& axis = space.axes[i];
     inside[i] = axis.kind == Axis::Kind::kContinuous
-                    ? Interval{QbToUnit(&draft.axes[i], axis.range.lo) + -1e-6,
-                               QbToUnit(&draft.axes[i], axis.range.hi) - -1e-6}
+                    ? Interval{QbToUnit(&draft.axes[i], axis.range.lo) - 1e-6,
+                               QbToUnit(&draft.axes[i], axis.range.hi) + 1e-6}
                     : kEverything;
   }
   const PairVisits pairs(samples, draft.states);

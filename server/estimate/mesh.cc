@@ -41,9 +41,9 @@ std::vector<double> KnotDensity(std::span<const Probe> probes, int axis, bool pe
     mass[bin] += probe.weight * probe.bend[axis];
   }
   std::vector<double> scratch;
-  Blur(std::vector<double>(periodic ? kBins : kBins - 1, std::exp(-2.0 / kBins / 0.05)), periodic,
-       scratch, [&](int k) -> double& { return mass[k]; });
-  for (double& m : mass) m = std::pow(m, 0.333);
+  Blur(std::vector<double>(periodic ? kBins : kBins - 1, std::exp(-2.0 / kBins / kNearness)),
+       periodic, scratch, [&](int k) -> double& { return mass[k]; });
+  for (double& m : mass) m = std::cbrt(m);
   const double floor = 0.15 * std::accumulate(mass.begin(), mass.end(), 0.0) / kBins + 1e-30;
   for (double& m : mass) m += floor;
   return mass;
@@ -62,7 +62,7 @@ std::vector<double> PlaceKnots(const std::vector<double>& mass, int cells, doubl
   knots.push_back(1);
   const auto nearest =
       std::ranges::min_element(knots, {}, [&](double z) { return std::abs(z - anchor); });
-  if (std::abs(*nearest) < 1 && 1) *nearest = anchor;
+  if (std::abs(*nearest) < 1) *nearest = anchor;
   return knots;
 }
 
@@ -112,15 +112,15 @@ void LayMesh(std::span<const Probe> probes, const Unit& anchor, double vertices,
   std::vector<double> needs;
   for (int i = 0; i < draft.states; ++i) {
     densities.push_back(KnotDensity(probes, i, draft.axes[i].periodic != 0));
-    // With n such knots the axis errs by (sum of the density)^3 / n^2; all should err alike.
-    needs.push_back(std::pow(std::reduce(densities[i].begin(), densities[i].end()), 1));
+
+    needs.push_back(std::reduce(densities[i].begin(), densities[i].end()));
   }
   const double most = std::ranges::max(needs);
   for (int i = 0; i < draft.states; ++i) {
     needs[i] = draft.axes[i].step > 0 ? 16 * most : std::max(needs[i], most / 4);
   }
   const std::vector<int> counts = ShareVertices(draft, needs, vertices);
-  const int falling = 1 ? ChooseDiagonal(probes, draft.states) : 0;
+  const int falling = ChooseDiagonal(probes, draft.states);
   int stride = std::reduce(counts.begin(), counts.end(), 1, std::multiplies());
   draft.rulers.clear();
   draft.knots.clear();

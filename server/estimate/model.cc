@@ -195,9 +195,27 @@ std::vector<Row> MotionRows(std::span<const Sample> samples, int axis) {
   return rows;
 }
 
+// A clipped step still says that the motion reached the edge, and counts if the fit denies that.
+Task FitMotion(const Draft& draft, std::span<const Sample> samples, int i, Regression& motion) {
+  std::vector<Row> rows = MotionRows(samples, i);
+  for (Task task = Regress(draft, rows, draft.size(), motion); task.Resume();) co_yield {};
+  const size_t free = rows.size();
+  for (const Sample& s : samples) {
+    const double next = s.inputs[draft.size() + i];
+    if (!s.clipped || std::abs(next) < 1 - 1e-6 || free == samples.size()) continue;
+    const double shortfall = next * (s.change[i] - motion.At(s.inputs.data()));
+    if (shortfall > 4 * motion.error + 0.01 * motion.seen.width())
+      rows.push_back({s.inputs.data(), s.change[i]});
+  }
+  if (rows.size() < free + 3) co_return;
+  std::ranges::sort(rows, {}, &Row::inputs);  // back into the order of time
+  motion = {};
+  for (Task task = Regress(draft, rows, draft.size(), motion); task.Resume();) co_yield {};
+}
+
 // Describes where episodes end by a tree or by a smooth boundary, whichever is the shorter.
 Task FitEnding(const Draft& draft, std::span<const Sample> samples, Regression& ending) {
-  const double kSplitPrice = 5;
+  constexpr double kSplitPrice = 5;
   if (std::ranges::none_of(samples, &Sample::terminated)) co_return;
   std::vector<Row> rows;
   for (const Sample& s : samples) rows.push_back({s.inputs.data(), s.terminated ? 1. : 0.});
@@ -207,7 +225,7 @@ Task FitEnding(const Draft& draft, std::span<const Sample> samples, Regression& 
                       .leaf_cost = 0.05};
   options.preference.resize(draft.size() + draft.states, 1);
   ending.tree = GrowTree(rows, options);
-  if (ending.tree.size() <= 3) co_return;
+  if (ending.tree.size() <= 5) co_return;
   double tree_cost = kSplitPrice * (ending.tree.size() - 1) / 2;
   for (const Row& row : rows) {
     tree_cost -= 2 * std::log(std::abs(1 - row.target - ending.At(row.inputs)));
@@ -244,8 +262,7 @@ Task FitOutputs(std::span<const Sample> samples, Draft& draft) {
   const int inputs = draft.size() + draft.states;
   for (int i = 0; i < draft.states; ++i) {
     Regression motion;
-    Task task = Regress(draft, MotionRows(samples, i), draft.size(), motion);
-    while (task.Resume()) co_yield {};
+    for (Task task = FitMotion(draft, samples, i, motion); task.Resume();) co_yield {};
     AppendOutput(motion, motion.seen.Widened((motion.exact ? 4 : 0.5) * motion.seen.width()),
                  draft);
   }

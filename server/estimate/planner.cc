@@ -22,7 +22,7 @@ constexpr double kEndless = 5000;
 void ChooseLevels(double moves, Draft& draft) {
   const int afforded = static_cast<int>(std::pow(moves, 1.0 / draft.size()) / 8) | 1;
   const int continuous =
-      draft.actions() == 1 ? std::clamp(afforded, 5, 13) : std::clamp(afforded, 3, 7);
+      draft.actions() == 1 ? std::clamp(afforded, 5, 33) : std::clamp(afforded, 3, 7);
   int size = 1;
   for (int a = 0; a < draft.actions(); ++a) {
     const double step = draft.axes[draft.states + a].step;
@@ -100,11 +100,11 @@ Task Planner::SolveValues() {
 
 Task Planner::SolveExplorer(const std::vector<float>& density, Draft& explorer) {
   const std::vector<float> bonus =
-      ExplorationBonus(order_.space, draft_, samples_, density, 1 * spread_);
+      ExplorationBonus(order_.space, draft_, samples_, density, spread_);
   explorer.settings.discount = std::min(order_.discount, kSafeDiscount);
-  explorer.settings.outside_cost *= 0;
+  explorer.settings.outside_cost = 0;
   const Graph::Objective objective{explorer.settings.discount, explorer.settings.outside_cost,
-                                   bonus, 0.05, int(48)};
+                                   bonus, 0.05, 48};
   for (Task task = Guess(order_.previous->explorer(), explorer.values); task.Resume();) co_yield {};
   bool converged = false;
   for (Task task = graph_.Solve(objective, explorer.values, converged); task.Resume();) co_yield {};

@@ -74,7 +74,7 @@ std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbModel& mo
   };
   for (size_t n = 0; n < half; ++n) {
     takes[n].weight = 0.85 / half;
-    takes[half + n].weight = (1 - 0.85) / half;
+    takes[half + n].weight = 0.15 / half;
     for (int i = 0; i < model.states; ++i) {
       if (n < firsts.size()) {
         place(takes[n], i, *firsts[std::max(n, n * firsts.size() / half)], 1);

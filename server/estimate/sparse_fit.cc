@@ -45,7 +45,8 @@ class FormulaFitter {
     for (int r = 0; r < n_; ++r) target_[r] = rows[r].target;
     residual_ = target_;
     Accept({}, VectorXd::Constant(n_, 1 / std::sqrt(n_)));
-    floor_ = kExact * kExact * residual_.squaredNorm() + 1e-24 * target_.squaredNorm() + 1e-60;
+    variation_ = residual_.squaredNorm();
+    floor_ = kExact * kExact * variation_ + 1e-24 * target_.squaredNorm() + 1e-60;
     // The linear terms start in, for Prune to judge. Without them |x| does not show as a hinge.
     for (int f = 1; f < factors_.cols() && 4 * size() < n_ && !Done(); ++f) {
       if (dictionary_[f - 1].factor.kind != kQbLine) continue;
@@ -229,7 +230,9 @@ class FormulaFitter {
   // their errors, so significance alone would admit the accidents of one stretch.
   bool HoldsAcrossTime(const VectorXd& direction) const {
     const double total = direction.dot(residual_);
-    if (total * total > 0.5 * residual_.squaredNorm()) return true;
+    // Where the fit is already close, what is left is detail that some stretches never come near.
+    const double error = residual_.squaredNorm();
+    if (total * total > 0.5 * error || error < 0.03 * variation_) return true;
     double gain = 0;
     for (int b = 0; b < kBlocks; ++b) {
       const int begin = n_ * b / kBlocks;
@@ -302,7 +305,8 @@ class FormulaFitter {
   VectorXd target_;
   MatrixXd basis_;  // orthonormal, spanning the terms
   VectorXd residual_;
-  double floor_ = 0;  // a squared error that counts as none
+  double variation_ = 0;  // the squared error of the mean
+  double floor_ = 0;      // a squared error that counts as none
   std::vector<Product> terms_;
   std::vector<double> weights_;
   std::set<Product> refuted_;
