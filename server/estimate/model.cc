@@ -15,11 +15,15 @@ constexpr int kMaxHats = 16;  // on a discrete one
 
 // The factors on one input. Their prices say what plants are usually made of.
 void AddCandidates(const QbAxis& axis, int input, std::vector<double> seen, bool for_reward,
-                   std::vector<Candidate>& dictionary) {
+                   bool is_action, std::vector<Candidate>& dictionary) {
   std::ranges::sort(seen);
   if (seen.back() - seen.front() < 1e-9) return;
+  // Most plants move in proportion to their action.
+  const bool drives = is_action && !for_reward && axis.step == 0 && !axis.periodic;
   const auto add = [&](int kind, double knot, double rate, double price) {
-    dictionary.push_back({{kind, input, knot, rate}, price});
+    const bool doubted = drives && kind != kQbLine;
+    if (doubted && seen.back() - seen.front() < 1) return;  // a curve would be extrapolated too far
+    dictionary.push_back({{kind, input, knot, rate}, doubted ? 2.5 * price : price});
   };
   const double zero = QbToUnit(&axis, 0);
   const bool spans_zero = seen.front() < zero && zero < seen.back();
@@ -56,7 +60,7 @@ std::vector<Candidate> Dictionary(const Draft& draft, std::span<const Row> rows,
     std::vector<double> seen;
     for (const Row& row : rows) seen.push_back(row.inputs[input]);
     AddCandidates(draft.axes[input % draft.size()], input, std::move(seen), inputs > draft.size(),
-                  dictionary);
+                  input % draft.size() >= draft.states, dictionary);
   }
   return dictionary;
 }

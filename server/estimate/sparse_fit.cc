@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 #include <set>
+#include <utility>
 
 namespace qbound {
 namespace {
@@ -68,7 +69,7 @@ class FormulaFitter {
     columns -= basis * (basis.transpose() * columns);
 
     const int before = size();
-    const size_t refuted_before = refuted_.size();
+
     double bar = 1;
     std::vector<bool> spent(list.size());
     while (!Done()) {
@@ -92,7 +93,10 @@ class FormulaFitter {
       columns.noalias() -= direction * (direction.transpose() * columns).eval();
       bar = std::max(bar, 0.15 * best_merit);  // below this a new shortlist will do better
     }
-    return size() > before || (refuted_.size() > refuted_before && ++second_chances_ <= 3);
+    // Correlation underrates a product that is nearly in the span of the terms, so a stalled search
+    // looks once more, at many.
+    const bool was_stalled = std::exchange(stalled_, size() == before);
+    return !stalled_ || (!was_stalled && n_ > 200);
   }
 
   // Drops the terms that later ones made needless.
@@ -286,10 +290,11 @@ class FormulaFitter {
           ranked.emplace_back(-score, product);
       }
     }
-    const auto end = ranked.begin() + std::min<ptrdiff_t>(std::ssize(ranked), 4 * kShortlist);
+    const int length = stalled_ ? 12 * kShortlist : kShortlist;
+    const auto end = ranked.begin() + std::min<ptrdiff_t>(std::ssize(ranked), 4 * length);
     std::ranges::partial_sort(ranked, end);
     std::set<Product> list;
-    for (auto it = ranked.begin(); it != end && list.size() < kShortlist; ++it) {
+    for (auto it = ranked.begin(); it != end && std::ssize(list) < length; ++it) {
       list.insert(it->second);
     }
     for (int f = 1; f < right.cols(); ++f) list.insert(Times({}, f));
@@ -310,7 +315,7 @@ class FormulaFitter {
   std::vector<Product> terms_;
   std::vector<double> weights_;
   std::set<Product> refuted_;
-  int second_chances_ = 0;
+  bool stalled_ = false;
   std::array<std::vector<int>, kQbMaxInputs> orders_;  // of the rows, by falling input
 };
 
