@@ -99,8 +99,13 @@ Task Planner::SolveValues() {
 }
 
 Task Planner::SolveExplorer(const std::vector<float>& density, Draft& explorer) {
+  // Once there is an aim curiosity fades, so that the model is not spent on remote regions.
+  double transitions = 0;
+  for (const Sample& sample : samples_) transitions += sample.weight;
+  const double curiosity =
+      Aimless(draft_.view().model) ? 1 : std::clamp(1000 / transitions, 0.25, 1.0);
   const std::vector<float> bonus =
-      ExplorationBonus(order_.space, draft_, samples_, density, spread_);
+      ExplorationBonus(order_.space, draft_, samples_, density, curiosity * spread_);
   explorer.settings.discount = std::min(order_.discount, kSafeDiscount);
   explorer.settings.outside_cost = 0;
   const Graph::Objective objective{explorer.settings.discount, explorer.settings.outside_cost,
