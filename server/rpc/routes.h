@@ -40,8 +40,8 @@ class Routes : public grpc::Service {
 
   // The handler reads and writes through its call.
   template <typename Request>
-  void Stream(const char* method, Right needed, std::function<absl::Status(Call&)> handler) {
-    AddStream(method, needed, Request::default_instance(), std::move(handler));
+  void Stream(const char* method, Right needed, const std::function<absl::Status(Call&)>& handler) {
+    AddStream(method, needed, Request::default_instance(), handler);
   }
 
   // One request, and many replies.

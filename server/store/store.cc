@@ -273,7 +273,9 @@ v1::Store Store::Describe(bool in_full) const {
                 : failure_.ok() ? v1::Store::STATE_READY
                                 : v1::Store::STATE_DAMAGED);
   if (!failure_.ok()) out.add_problems(std::string(failure_.message()));
-  for (const auto& [subject, problem] : problems_) out.add_problems(subject + ": " + problem);
+  for (const auto& [subject, problem] : problems_) {
+    out.add_problems(absl::StrCat(subject, ": ", problem));
+  }
   if (out.state() != v1::Store::STATE_READY) {
     if (in_full && record_.ok()) *out.mutable_spec() = record_->spec();
     return out;

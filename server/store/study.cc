@@ -50,7 +50,7 @@ Study::~Study() {
 std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::LogFile>& log,
                                     const std::shared_ptr<const Syllabus>& syllabus, Hooks hooks,
                                     const Heritage& heritage) {
-  const std::shared_ptr<Study> study(new Study(host, *syllabus, std::move(hooks)));
+  std::shared_ptr<Study> study(new Study(host, *syllabus, std::move(hooks)));
   View view{.syllabus = syllabus};
   if (heritage.refutation != nullptr) {
     view.refutation = std::make_shared<v1::Refutation>(*heritage.refutation);

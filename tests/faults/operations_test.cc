@@ -3,6 +3,7 @@
 #include <google/protobuf/util/json_util.h>
 #include <sys/resource.h>
 
+#include "absl/strings/str_cat.h"
 #include "grpc/health/v1/health.pb.h"
 #include "storage/data_directory.h"
 #include "tests/faults/rig.h"
@@ -84,7 +85,8 @@ TEST(Start, SecondServerIsRefusedByName) {
   for (const auto& [flags, why] : std::map<std::string, std::string>{
            {"--listen 127.0.0.1:0 --data-dir " + server.data_dir().string(), "is in use"},
            {"--listen " + server.address() + elsewhere, "cannot listen on " + server.address()},
-           {"--listen 127.0.0.1:0 --http " + http + elsewhere, "cannot listen on " + http}}) {
+           {absl::StrCat("--listen 127.0.0.1:0 --http ", http, elsewhere),
+            "cannot listen on " + http}}) {
     const Outcome second = RunServer(flags);
     EXPECT_EQ(second.code, 1);
     EXPECT_THAT(second.output, HasSubstr(why));
