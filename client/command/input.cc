@@ -110,7 +110,8 @@ bool Input::ReadLine(google::protobuf::Message& message) {
     if (absl::StripAsciiWhitespace(text).empty()) continue;
     const std::string problem = JsonProblem(text, message);
     if (problem.empty()) return true;
-    throw std::runtime_error(absl::StrCat(name_, ", line ", line_, ": ", problem));
+    throw std::runtime_error(absl::StrCat(name_, ", line ", line_, ": ", problem,
+                                          "\nWrite one JSON object a line, in UTF-8."));
   }
   if (stream().bad()) throw std::runtime_error("cannot read " + name_);
   return false;

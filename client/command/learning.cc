@@ -163,8 +163,8 @@ void AddForecast(CLI::App& app, Session& session) {
                                        ? about(response.more_transitions()) + ", if suggested"
                                        : "unknown: too few data, or the noise forbids that width"});
     if (response.has_thesis_bound()) {
-      table.Add({"total by the thesis's bound", about(response.thesis_bound())});
-      table.Add({"total by its estimate", about(response.thesis_estimate())});
+      table.Add({"total by Bijl's bound (11-2-22)", about(response.thesis_bound())});
+      table.Add({"total by his estimate (11-2-27)", about(response.thesis_estimate())});
     }
     session.Print(response, table.Text());
   });

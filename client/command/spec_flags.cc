@@ -33,6 +33,20 @@ v1::Axis ParseAxis(const std::string& flag, const std::string& text) {
   return axis;
 }
 
+// Dropping declared noise or an edge unasked would narrow the bounds falsely.
+void KeepUnstated(const v1::Axis& before, v1::Axis& axis) {
+  if (!axis.values().empty()) return;
+  axis.set_sensor_noise(before.sensor_noise());
+  axis.set_disturbance(before.disturbance());
+  // An edge is a fact about one place, so it stays only where its end does.
+  if (!axis.has_below() && before.has_below() && axis.has_min() && axis.min() == before.min()) {
+    *axis.mutable_below() = before.below();
+  }
+  if (!axis.has_above() && before.has_above() && axis.has_max() && axis.max() == before.max()) {
+    *axis.mutable_above() = before.above();
+  }
+}
+
 auto SetNumber(void (v1::Spec::*set)(double)) {
   return [set](v1::Spec& spec, const std::string& flag, const std::string& text) {
     (spec.*set)(ParseNumber(flag, text));
@@ -98,8 +112,14 @@ void SpecFlags::AddAxes(CLI::App& app, const std::string& flag, const std::strin
                         google::protobuf::RepeatedPtrField<v1::Axis>* (v1::Spec::*axes)()) {
   const auto remember = [this, flag, axes](const std::vector<std::string>& texts) {
     edits_.emplace_back([=](v1::Spec& spec) {
-      (spec.*axes)()->Clear();
+      const auto before = std::exchange(*(spec.*axes)(), {});
       for (const std::string& text : texts) (spec.*axes)()->Add(ParseAxis(flag, text));
+      if (before.empty()) return;
+      if (before.size() != std::ssize(texts)) {
+        throw CLI::ValidationError(
+            flag, absl::StrCat("give it for every such axis, ", before.size(), " in all"));
+      }
+      for (int i = 0; i < before.size(); ++i) KeepUnstated(before[i], (spec.*axes)()->at(i));
     });
   };
   app.add_option_function<std::vector<std::string>>(flag, remember, help)
@@ -109,6 +129,9 @@ void SpecFlags::AddAxes(CLI::App& app, const std::string& flag, const std::strin
 
 v1::Spec SpecFlags::ApplyTo(v1::Spec spec) const {
   for (const auto& edit : edits_) edit(spec);
+  if (spec.has_value_slopes() && !spec.value_slopes().has_value()) {
+    throw CLI::ValidationError("--value-range", "is needed with value slopes");
+  }
   return spec;
 }
 

@@ -85,10 +85,8 @@ std::string Remedy(const v1::Store& store, const v1::Spec& proposal, const std::
     differencer.Compare(store.spec(), proposal);
   }
   return absl::Substitute(
-      "\nThe smallest change of $0 that explains it:\n$1"
-      "  qbound spec $2 --with $0 | qbound update $2 --spec -\n",
-      kind, absl::StrReplaceAll(PrintableLines(changes), {{"modified: ", "  "}, {"added: ", "  "}}),
-      store.name());
+      "\nThe smallest change of $0 that explains it:\n$1", kind,
+      absl::StrReplaceAll(PrintableLines(changes), {{"modified: ", "  "}, {"added: ", "  "}}));
 }
 
 std::string Explanation(const v1::Store& store) {
@@ -97,7 +95,10 @@ std::string Explanation(const v1::Store& store) {
   if (refutation.has_with_slopes()) text += Remedy(store, refutation.with_slopes(), "slopes");
   if (refutation.has_with_noise()) text += Remedy(store, refutation.with_noise(), "noise");
   text += absl::Substitute(
-      "\nOther conflicts may follow. For a proposal from the whole log:\n"
+      "\nSuch changes are lower limits. Adopted as they stand, they would give narrow bounds that\n"
+      "are probably false. Declare what you know of the plant, with room to spare, by qbound "
+      "update.\n"
+      "For a proposal from the whole log, with a margin:\n"
       "  qbound suggest-slopes $0\n",
       store.name());
   if (refutation.positions().empty()) return text;

@@ -49,25 +49,12 @@ void AddStatus(CLI::App& app, Session& session) {
   });
 }
 
-const v1::Spec& SpecWith(const v1::Store& store, const std::string& change) {
-  const v1::Refutation& refutation = store.refutation();
-  if (change.empty()) return store.spec();
-  if (change == "slopes" && refutation.has_with_slopes()) return refutation.with_slopes();
-  if (change == "noise" && refutation.has_with_noise()) return refutation.with_noise();
-  throw std::runtime_error(store.has_refutation()
-                               ? "--with: no change of " + change + " explains the conflict"
-                               : "--with: the store is not refuted, so nothing is proposed");
-}
-
 void AddSpec(CLI::App& app, Session& session) {
-  StoreCommand<v1::GetStoreRequest> command(
-      app, "spec", "Print a store's spec, as create and update read it",
-      {"qbound spec rig > rig.json", "qbound spec rig --with noise | qbound update rig --spec -"});
-  const auto change = std::make_shared<std::string>();
-  command.flags.add_option("--with", *change, "With the change that explains a refutation")
-      ->check(CLI::IsMember({"slopes", "noise"}));
-  command.OnRun([&session, change](auto& request) {
-    const v1::Spec spec = SpecWith(session.GetStore(request.store()), *change);
+  StoreCommand<v1::GetStoreRequest> command(app, "spec",
+                                            "Print a store's spec, as create and update read it",
+                                            {"qbound spec rig > rig.json"});
+  command.OnRun([&session](auto& request) {
+    const v1::Spec spec = session.GetStore(request.store()).spec();
     session.Print(spec, JsonDocument(spec));
   });
 }

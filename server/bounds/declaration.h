@@ -35,6 +35,7 @@ struct Conflict {
   std::vector<uint64_t> positions;
   int output = kReward;              // the state axis at fault, or the reward and value
   std::vector<Transition> evidence;  // enough to meet the conflict again
+  std::vector<Transition> context;   // others, which help to tell the cause
 };
 
 }  // namespace qbound

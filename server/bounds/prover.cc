@@ -25,6 +25,18 @@ Prover::Prover(const Declaration& declaration, size_t memory_budget)
       memory_budget_(memory_budget) {}
 
 void Prover::Add(std::span<const Transition> transitions) {
+  if (conflict_) return;
+  Examine(transitions);
+  if (!conflict_) return;
+  const auto given = transitions.first(std::min<size_t>(transitions.size(), kEvidence / 2));
+  conflict_->context.assign(given.begin(), given.end());
+  for (int sample = std::max(0, samples_.size() - kEvidence / 2); sample < samples_.size();
+       ++sample) {
+    conflict_->context.push_back(samples_.Get(sample));
+  }
+}
+
+void Prover::Examine(std::span<const Transition> transitions) {
   for (Transition step : transitions) {
     if (conflict_) return;
     // The declaration speaks of one period; a step of another length neither proves nor refutes.

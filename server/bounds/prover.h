@@ -52,6 +52,8 @@ class Prover : public Learner {
   std::optional<Conflict> conflict_;
 
  private:
+  void Examine(std::span<const Transition> transitions);
+
   // `step` has a new input, which is certainly in the box.
   virtual void Absorb(const Transition& step) = 0;
   virtual bool Replay() = 0;

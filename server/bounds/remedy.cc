@@ -71,26 +71,69 @@ void Steepen(Declaration& declaration, int output, double change) {
   }
 }
 
-// A pair that breaks plant slopes needs just one end of one range moved: that which it leans on
-// most.
-void SteepenOne(Declaration& declaration, const Conflict& conflict, double change) {
-  if (conflict.evidence.size() != 2) return;
-  Interval* chosen = nullptr;
-  double step = 0;
-  double leverage = 0;
-  for (int i = 0; i < declaration.space.size(); ++i) {
-    const Axis& axis = declaration.space.axes[i];
-    if (axis.discrete()) continue;
-    Interval& slope = PlantSlope(declaration, conflict.output, i);
-    const double unit = SlopeUnit(declaration, conflict.output, i, slope.magnitude());
-    const double apart =
-        axis.Difference(conflict.evidence[1].from[i], conflict.evidence[0].from[i]);
-    if (unit * std::abs(apart) <= leverage) continue;
-    leverage = unit * std::abs(apart);
-    chosen = &slope;
-    step = std::copysign(unit, apart) * change;
+// How far the second step's output lies above (or, if negative, below) what the first allows.
+// Also gives the offsets between their inputs.
+double Excess(const Premises& premises, const Box& gradient, int output, const Transition& a,
+              const Transition& b, Point& offsets) {
+  const Space& space = premises.space();
+  const bool is_reward = output == Conflict::kReward;
+  if (is_reward && (a.terminated || b.terminated)) return 0;
+  Interval allowed =
+      Interval{}.Widened(is_reward ? premises.RewardScatter(a.reward)
+                                   : premises.scatter()[output] + premises.blur()[output]);
+  for (int i = 0; i < space.size(); ++i) {
+    offsets[i] = space.axes[i].Difference(b.from[i], a.from[i]);
+    if (space.axes[i].discrete() && offsets[i] != 0) return 0;
+    allowed =
+        allowed + gradient[i] * Interval{offsets[i], offsets[i]}.Widened(2 * premises.blur()[i]);
   }
-  if (chosen != nullptr) *chosen = Hull(*chosen, *chosen + Interval{step, step});
+  const double seen = is_reward
+                          ? b.reward - a.reward
+                          : allowed.middle() + space.axes[output].Difference(
+                                                   b.to[output] - a.to[output], allowed.middle());
+  return seen - allowed.Clamp(seen);
+}
+
+// Makes one output's plant slopes explain every pair of `steps`: by widening the one range that
+// needs the least, or all of them alike if that is less. A single pair could not tell which is at
+// fault. Returns the relative change.
+double FitOutput(const Premises& premises, int output, std::span<const Transition> steps,
+                 double excess, Declaration& declaration) {
+  const int axes = premises.space().size();
+  Box gradient{};
+  Point units{};
+  for (int i = 0; i < axes; ++i) {
+    if (premises.space().axes[i].discrete()) continue;
+    gradient[i] = PlantSlope(declaration, output, i);
+    units[i] = SlopeUnit(declaration, output, i, gradient[i].magnitude());
+  }
+  Box alone{};  // how far each range's ends must move, if no other does
+  double alike = 0;
+  for (size_t b = 0; b < steps.size(); ++b) {
+    for (size_t a = 0; a < b; ++a) {
+      Point offsets{};
+      const double over = Excess(premises, gradient, output, steps[a], steps[b], offsets);
+      if (over == 0) continue;
+      double leverage = 0;
+      for (int i = 0; i < axes; ++i) {
+        alone[i] = Hull(alone[i], {over / offsets[i], over / offsets[i]});
+        leverage += units[i] * std::abs(offsets[i]);
+      }
+      alike = std::max(alike, std::abs(over) / leverage);
+    }
+  }
+  if (alike == 0 || !(alike < std::exp2(kChangeExponents.hi))) return alike;
+  int best = 0;
+  for (int i = 1; i < axes; ++i) {
+    if (alone[i].width() / units[i] < alone[best].width() / units[best]) best = i;
+  }
+  excess *= 1.001;
+  if (alone[best].width() / units[best] > 2 * axes * alike) {
+    Steepen(declaration, output, excess * alike);
+    return alike;
+  }
+  PlantSlope(declaration, output, best) = gradient[best] + alone[best] * Interval{excess, excess};
+  return alone[best].magnitude() / units[best];
 }
 
 // Widens the ranges of reward to take in the evidence, and that of value by `change`.
@@ -128,11 +171,22 @@ std::optional<Remedy> RemedyBySlopes(const Declaration& declaration, const Confl
   const Loosen steepen = [&](Declaration& d, double by) { Steepen(d, conflict.output, by); };
   const Loosen widen = [&](Declaration& d, double by) { WidenRanges(d, conflict, by); };
   const Loosen both = [&](Declaration& d, double by) { widen(d, by), steepen(d, by); };
-  const Loosen raise = [&](Declaration& d, double by) { SteepenOne(d, conflict, by); };
-  const Loosen lower = [&](Declaration& d, double by) { SteepenOne(d, conflict, -by); };
-  const bool by_value = std::holds_alternative<ValueSlopes>(declaration.slopes);
-  if (by_value) return Smallest(declaration, conflict, excess, {steepen, widen, both});
-  return Smallest(declaration, conflict, excess, {raise, lower, steepen, widen, both});
+  if (std::holds_alternative<ValueSlopes>(declaration.slopes) || conflict.evidence.size() != 2) {
+    return Smallest(declaration, conflict, excess, {steepen, widen, both});
+  }
+  const Premises premises(declaration);
+  std::vector<Transition> steps = conflict.evidence;
+  std::ranges::copy_if(conflict.context, std::back_inserter(steps), [&](const Transition& step) {
+    return step.periods == 1 && premises.Inside(step.from);
+  });
+  Remedy remedy{declaration};
+  for (int output = Conflict::kReward; output < declaration.space.states; ++output) {
+    if (output != Conflict::kReward && declaration.space.axes[output].discrete()) continue;
+    const double change = FitOutput(premises, output, steps, excess, remedy.declaration);
+    remedy.change = std::max(remedy.change, change);
+  }
+  if (FindConflict(remedy.declaration, conflict.evidence)) return std::nullopt;
+  return remedy;
 }
 
 std::optional<Remedy> RemedyByNoise(const Declaration& declaration, const Conflict& conflict,

@@ -66,8 +66,8 @@ absl::Status CheckAnswerable(const View& view, const v1::ActRequest& request) {
       !view.estimate->empty() || (view.certificate && view.bounds()->samples() > 0);
   if (has_data || request.policy() == v1::POLICY_EXPLORE) return absl::OkStatus();
   return absl::FailedPreconditionError(
-      "the store has learned from no data yet; submit transitions and call Settle, or ask for "
-      "POLICY_EXPLORE");
+      "the store has learned from no data yet; submit transitions if it has none, and call Settle, "
+      "or ask for POLICY_EXPLORE");
 }
 
 // The estimate's choice among the admitted actions. The bounds choose if it finds none.

@@ -66,6 +66,21 @@ TEST_F(Refutation, NamesTheSmallestSlopesThatExplainTheData) {
   EXPECT_EQ(Settle().guarantee(), v1::GUARANTEE_REFUTED);
 }
 
+TEST_F(Refutation, NamesThePlantSlopesThatAreAtFaultAndLeavesTheOthers) {
+  v1::Spec spec = Builtin("pendulum").spec;
+  spec.mutable_plant_slopes()->mutable_next_state(1)->mutable_by(0)->set_max(0.2);
+  spec.mutable_plant_slopes()->mutable_reward()->mutable_by(0)->set_min(-2);
+  Create("pendulum", spec);
+  const v1::PlantSlopes slopes = Feed(RandomPoints(spec, 500, random_), SimulatorOf("pendulum"))
+                                     .refutation()
+                                     .with_slopes()
+                                     .plant_slopes();
+  EXPECT_THAT(slopes.next_state(1).by(0).max(), ::testing::DoubleNear(0.65, 0.11));
+  EXPECT_THAT(slopes.reward().by(0).min(), ::testing::DoubleNear(-5.3, 1));
+  EXPECT_EQ(slopes.next_state(1).by(2).max(), 0.15);
+  EXPECT_EQ(slopes.reward().by(1).min(), -1.6);
+}
+
 TEST_F(Refutation, NoBoundOutlivesTheDiscountThatItWasLearnedUnder) {
   v1::Spec spec = Builtin("line").spec;
   Create("line", spec);

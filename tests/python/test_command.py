@@ -149,10 +149,18 @@ def test_a_refuted_store_explains_itself_and_an_update_cures_it(qb):
     qb.text(f"create line {LINE} --slopes 1,0.1 --value-range -5:2")
     assert qb.json("plant line --sample random")["guarantee"] == "refuted"
     status = qb.text("status line")
-    assert "Why it is refuted" in status and "qbound spec line --with slopes" in status
-    assert qb.json("spec line --with slopes")["value_slopes"]["slopes"][0] > 1
+    assert "Why it is refuted" in status and "value_slopes.slopes[0]: 1 ->" in status
+    assert "lower limits" in status
     updated = qb.run("update line --slopes 5,0.5")
     assert "certified, given" in updated.stdout and "1000 of 1000" in updated.stderr
+
+
+def test_a_restated_axis_keeps_its_noise_and_the_edges_that_stay(qb):
+    qb.text("create rig --state x=-1:1:clips --action a=0:1 --discount 0.5 --sensor-noise 0.05")
+    qb.text("update rig --state x=-1:2")
+    axis = qb.json("spec rig")["state"][0]
+    assert axis["sensor_noise"] == 0.05
+    assert axis["below"]["kind"] == "KIND_CLIPS" and "above" not in axis
 
 
 def test_exclusion(qb):

@@ -38,6 +38,8 @@ def spec(
     **fields: Any,
 ) -> spec_pb2.Spec:
     """A spec. `slopes` and `value_range` declare value slopes; `fields` are the others of Spec."""
+    if slopes is None and value_range != (None, None):
+        raise ValueError("value_range: it goes with slopes; give both or neither")
     if slopes is not None:
         value = ranges([value_range])[0]
         fields["value_slopes"] = spec_pb2.ValueSlopes(slopes=vector(slopes), value=value)
