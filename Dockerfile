@@ -17,5 +17,6 @@ USER 10001:10001
 VOLUME /data
 EXPOSE 7340
 ENV QBOUND_LISTEN=0.0.0.0:7340 QBOUND_DATA_DIR=/data/stores
+HEALTHCHECK CMD ["qbound-server", "--probe"]
 ENTRYPOINT ["qbound-server"]
 CMD ["--credentials", "/data/credentials"]
