@@ -138,7 +138,7 @@ class LogisticSearch {
       information -= weighted(variances.cwiseProduct(basis.col(t))).cwiseAbs2();
     }
     std::vector<std::pair<double, Pair>> ranked;
-    for (uint16_t f = 1; f < factors_.cols(); ++f) {
+    for (uint16_t f = 1; f < static_cast<uint16_t>(factors_.cols()); ++f) {
       for (uint16_t g = 0; g < f; ++g) {
         const double score = std::pow(gradients(f, g), 2) / (information(f, g) + floor(f, g));
         if (score > 0 && std::ranges::count(best_.terms, Pair{f, g}) == 0) {

@@ -158,7 +158,8 @@ Task Graph::Solve(Objective objective, std::vector<float>& values, bool& converg
         const int slab = order % 2 == 0 ? n : slabs - 1 - n;
         Sweep<2>(slab * slab_, slab_, order == 0 || order == 3 ? 1 : -1, current.data());
       }
-      if ((effort += corners_.size()) < 4'000'000) continue;
+      effort += corners_.size();
+      if (effort < 4'000'000) continue;
       effort = 0;
       co_yield {};
     }

@@ -67,7 +67,8 @@ Task Table::Solve(Objective objective, double reward_scale, std::vector<QbEntry>
       change = std::max(change, std::abs(value - std::exchange(values[s], value)));
     }
     converged = change <= objective.tolerance;
-    if ((effort += tallies_.size()) < 1'000'000) continue;
+    effort += tallies_.size();
+    if (effort < 1'000'000) continue;
     effort = 0;
     co_yield {};
   }

@@ -91,9 +91,9 @@ static inline double QbClamp(double x, double lo, double hi) {
 
 static inline double QbAbs(double x) { return x > -x ? x : -x; }
 
-// The nearest integer, for |x| < 2^62.
+// The nearest integer, up to 1e18 in size.
 static inline double QbRound(double x) {
-  const int64_t whole = x + (x < 0 ? -0.5 : 0.5);
+  const int64_t whole = QbClamp(x + (x < 0 ? -0.5 : 0.5), -1e18, 1e18);
   return whole;
 }
 
