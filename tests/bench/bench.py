@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", default=list(DEFAULT))
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS), metavar="TASK")
     parser.add_argument("--seeds", type=int, default=5, help="default 5")
-    parser.add_argument("--discount", type=float, default=0.995, help="for final; default 0.995")
+    parser.add_argument("--discount", type=float, help="for final; default one for each task")
     parser.add_argument("--minutes", type=float, default=10, help="for cart-gap; default 10")
     parser.add_argument("--peer-python", default=sys.executable, help="one with stable-baselines3")
     options = parser.parse_args()

@@ -22,6 +22,7 @@ class Task(NamedTuple):
     angles: tuple[tuple[int, int], ...] = ()
     best: float | None = None  # the target after 20,000 transitions
     ceiling: float = 0  # no episode returns more
+    discount: float = 0.995  # for that target
 
 
 # The cart's score is its upright episodes of 100, or 0 if its mean final |x| exceeds 0.1.
@@ -30,7 +31,7 @@ TASKS = {
     "Pendulum-v1": Task(-200, 300, 1, "SAC", ((0, 1),), -145),
     "CartPole-v1": Task(475, 300, 0.9, "PPO", ceiling=500),
     "MountainCar-v0": Task(-110, 1000, 2, "DQN", (), -102.5),
-    "MountainCarContinuous-v0": Task(90, 1000, 2, "SAC", (), 98.8, 100),
+    "MountainCarContinuous-v0": Task(90, 1000, 2, "SAC", (), 98.8, 100, 1),
     "Acrobot-v1": Task(-100, 2000, 1.5, "PPO", ((0, 1), (2, 3)), -75),
 }
 CHECKPOINTS = (50, 100, 150, 200, 300, 400, 500, 600, 800, 1000, 1500, 2000, 3000, 4000)
@@ -117,12 +118,11 @@ def control(options: Namespace) -> None:
 
 
 def final(options: Namespace) -> None:
-    """Mean return after 20,000 transitions, at --discount (medians)"""
+    """Mean return after 20,000 transitions (medians)"""
     table = Table("task", "return", "target", "server CPU", "by seed")
     for name in (name for name in options.tasks if TASKS[name].best):
-        runs = (
-            _gym_scores(name, seed, [20_000], options.discount) for seed in range(options.seeds)
-        )
+        discount = options.discount or TASKS[name].discount
+        runs = (_gym_scores(name, seed, [20_000], discount) for seed in range(options.seeds))
         _, cpu, returns = zip(*(score for run in runs for score in run), strict=True)
         each = " ".join(f"{mean:.2f}" for mean in returns)
         table.row(name, median(returns), TASKS[name].best, median(cpu), each)
