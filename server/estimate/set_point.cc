@@ -76,14 +76,14 @@ Unit ClimbEquilibria(const QbModel& model, Unit point, const Unit& home) {
 }  // namespace
 
 Eigen::MatrixXd Linearise(const QbModel& model, const Unit& point) {
-  constexpr double kReach = 0.02;
+  constexpr double kNearby = 0.02;
   Eigen::MatrixXd jacobian(model.states, model.states + model.actions);
   for (int i = 0; i < jacobian.cols(); ++i) {
     Unit above = point;
     Unit below = point;
-    above[i] += kReach;
-    below[i] -= kReach;
-    jacobian.col(i) = (Drift(model, above) - Drift(model, below)) / (2 * kReach);
+    above[i] += kNearby;
+    below[i] -= kNearby;
+    jacobian.col(i) = (Drift(model, above) - Drift(model, below)) / (2 * kNearby);
   }
   return jacobian;
 }
