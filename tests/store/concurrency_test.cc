@@ -31,7 +31,7 @@ TEST(Concurrency, WritersQueriesRebuildsAndCopiesShareAStore) {
   {
     const Site site(scratch / "data", Restless());
     site.Feed("s", 1, 1);
-    const std::array others{
+    std::array others{
         Repeating([&](int) { EXPECT_TRUE(site.Sound("s")); }),
         Repeating([&](int round) { Must(site.Update("s", LineSpec(1 + round % 2))); }),
         Repeating([&](int round) {
@@ -59,6 +59,8 @@ TEST(Concurrency, WritersQueriesRebuildsAndCopiesShareAStore) {
       EXPECT_LE(reply.durable_sequence(), site.Audit("s").last["loop"]);
     }
     Must(session.Finish());
+    // All at once: a Settle cannot end while another thread keeps starting rebuilds.
+    for (std::jthread& other : others) other.request_stop();
   }
   const Site site(scratch / "data");
   EXPECT_EQ(site.Audit("s").transitions, 2 * kBatches * kLineBatch);
@@ -73,7 +75,7 @@ TEST(Concurrency, NothingBringsADeletedStoreBack) {
     const auto gone_or_done = [](const absl::Status& status) {
       EXPECT_TRUE(status.ok() || absl::IsNotFound(status)) << status;
     };
-    const std::array others{
+    std::array others{
         Repeating([&](int) { gone_or_done(site.Submit(LineBatch("s", "c", 1))); }),
         Repeating(
             [&](int round) { gone_or_done(site.Update("s", LineSpec(0.001 * (round % 2)))); }),
@@ -88,6 +90,7 @@ TEST(Concurrency, NothingBringsADeletedStoreBack) {
       std::this_thread::sleep_for(std::chrono::milliseconds(random() % 20));
       Must(site.registry().Delete("s"));
     }
+    for (std::jthread& other : others) other.request_stop();
   }
   EXPECT_TRUE(std::filesystem::is_empty(scratch / "data/stores"));
   EXPECT_TRUE(Site(scratch / "data").registry().List().empty());
