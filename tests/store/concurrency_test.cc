@@ -75,15 +75,15 @@ TEST(Concurrency, NothingBringsADeletedStoreBack) {
     const auto gone_or_done = [](const absl::Status& status) {
       EXPECT_TRUE(status.ok() || absl::IsNotFound(status)) << status;
     };
-    std::array others{
-        Repeating([&](int) { gone_or_done(site.Submit(LineBatch("s", "c", 1))); }),
-        Repeating(
-            [&](int round) { gone_or_done(site.Update("s", LineSpec(0.001 * (round % 2)))); }),
-        Repeating([&](int) {
-          const auto store = site.Get("s");
-          if (store.ok()) gone_or_done((*store)->Snapshot("").status());
-          if (store.ok()) gone_or_done((*store)->Settle(Never));
-        })};
+    std::array others{Repeating([&](int) { gone_or_done(site.Submit(LineBatch("s", "c", 1))); }),
+                      Repeating([&](int round) {
+                        gone_or_done(site.Update("s", LineSpec(0.001 * (round % 2))));
+                      }),
+                      Repeating([&](int) {
+                        const auto store = site.Get("s");
+                        if (store.ok()) gone_or_done((*store)->Snapshot("").status());
+                        if (store.ok()) gone_or_done((*store)->Settle(Never));
+                      })};
     std::mt19937 random(1);
     for (int round = 0; round < 30; ++round) {
       Must(site.registry().Create("s", FalseLineSpec()));
