@@ -32,7 +32,7 @@ TASKS = {
     "CartPole-v1": Task(475, 300, 0.9, "PPO", ceiling=500),
     "MountainCar-v0": Task(-110, 1000, 2, "DQN", (), -102.5),
     "MountainCarContinuous-v0": Task(90, 1000, 2, "SAC", (), 98.8, 100, 1),
-    "Acrobot-v1": Task(-100, 2000, 1.5, "PPO", ((0, 1), (2, 3)), -75),
+    "Acrobot-v1": Task(-100, 2000, 1.5, "PPO", ((0, 1), (2, 3)), -75, discount=0.99),
 }
 CHECKPOINTS = (50, 100, 150, 200, 300, 400, 500, 600, 800, 1000, 1500, 2000, 3000, 4000)
 
