@@ -30,9 +30,12 @@ function(qbound_configure name)
                                          $<$<BOOL:${QBOUND_WERROR}>:-Werror>)
 endfunction()
 
-# One library a folder: qbound_library(NAME SOURCES ... USES ...).
+# One library a folder: qbound_library(NAME USES ...). SOURCES picks other files than the folder's.
 function(qbound_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  if(NOT ARG_SOURCES)
+    file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.c *.cc)
+  endif()
   add_library(${name} STATIC ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC ${ARG_USES})
   qbound_configure(${name})

@@ -1,14 +1,13 @@
 #include "client/client.h"
 
+#include <grpcpp/impl/client_unary_call.h>
+
 #include <istream>
 #include <ostream>
 #include <thread>
 
 #include "qbound/v1/backup.grpc.pb.h"
-#include "qbound/v1/learning.grpc.pb.h"
 #include "qbound/v1/log.grpc.pb.h"
-#include "qbound/v1/policy.grpc.pb.h"
-#include "qbound/v1/store.grpc.pb.h"
 
 namespace qbound::client {
 namespace {
@@ -21,21 +20,20 @@ absl::Status ReadAll(grpc::ClientReader<Message>& reader, const Visit& visit) {
   return FromGrpc(reader.Finish());
 }
 
-}  // namespace
-
-struct Client::Stubs {
-  explicit Stubs(const std::shared_ptr<grpc::Channel>& channel)
-      : all(channel, channel, channel, channel, channel, channel) {}
-
-  template <typename Stub>
-  Stub& Get() {
-    return std::get<Stub>(all);
+// Each request type belongs to one method, which is declared in the same file.
+std::string PathOf(const google::protobuf::Message& request) {
+  const google::protobuf::Descriptor& type = *request.GetDescriptor();
+  for (int s = 0; s < type.file()->service_count(); ++s) {
+    const google::protobuf::ServiceDescriptor& service = *type.file()->service(s);
+    for (int m = 0; m < service.method_count(); ++m) {
+      if (service.method(m)->input_type() != &type) continue;
+      return "/" + service.full_name() + "/" + service.method(m)->name();
+    }
   }
+  return "/" + type.full_name();
+}
 
-  std::tuple<v1::StoreService::Stub, v1::LearningService::Stub, v1::PolicyService::Stub,
-             v1::LogService::Stub, v1::SnapshotService::Stub, v1::BackupService::Stub>
-      all;
-};
+}  // namespace
 
 absl::StatusOr<Client> Client::Connect(Options options) {
   absl::StatusOr<Connection> connection = Connection::Open(std::move(options));
@@ -45,7 +43,6 @@ absl::StatusOr<Client> Client::Connect(Options options) {
 
 Client::Client(Connection connection)
     : connection_(std::move(connection)),
-      stubs_(std::make_shared<Stubs>(connection_.channel())),
       timeout_(connection_.options().timeout),
       long_timeout_(connection_.options().long_timeout) {}
 
@@ -62,21 +59,19 @@ std::unique_ptr<grpc::ClientContext> Client::NewContext(Duration timeout) const 
   return context;
 }
 
-template <typename Stub, typename Request, typename Response>
-absl::StatusOr<Response> Client::Call(grpc::Status (Stub::*method)(grpc::ClientContext*,
-                                                                   const Request&, Response*),
-                                      const Request& request, Duration timeout,
-                                      Repeat repeat) const {
+absl::Status Client::Exchange(const Message& request, Message& response, Effort effort,
+                              Repeat repeat) const {
+  const std::string path = PathOf(request);
+  const grpc::internal::RpcMethod method(path.c_str(), grpc::internal::RpcMethod::NORMAL_RPC);
+  const Duration timeout = effort == Effort::kLong ? long_timeout_ : timeout_;
   const bool retry = repeat == Repeat::kSafe && connection_.options().wait_for_server;
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (true) {
     const auto context = NewContext(deadline - std::chrono::steady_clock::now());
     // Failing and trying again keeps the reason, which gRPC's own waiting hides.
     if (retry) context->set_wait_for_ready(false);
-    Response response;
-    absl::Status status =
-        FromGrpc((stubs_->Get<Stub>().*method)(context.get(), request, &response));
-    if (status.ok()) return response;
+    absl::Status status = FromGrpc(grpc::internal::BlockingUnaryCall(
+        connection_.channel().get(), method, context.get(), request, &response));
     if (!retry || !absl::IsUnavailable(status) ||
         std::chrono::steady_clock::now() + 3 * kRetryPause > deadline) {
       return status;
@@ -88,114 +83,115 @@ absl::StatusOr<Response> Client::Call(grpc::Status (Stub::*method)(grpc::ClientC
 
 absl::StatusOr<v1::CreateStoreResponse> Client::CreateStore(
     const v1::CreateStoreRequest& request) const {
-  return Call(&v1::StoreService::Stub::CreateStore, request, timeout_, Repeat::kSafe);
+  return Call<v1::CreateStoreResponse>(request);
 }
 
 absl::StatusOr<v1::GetStoreResponse> Client::GetStore(const v1::GetStoreRequest& request) const {
-  return Call(&v1::StoreService::Stub::GetStore, request, timeout_, Repeat::kSafe);
+  return Call<v1::GetStoreResponse>(request);
 }
 
 absl::StatusOr<v1::ListStoresResponse> Client::ListStores(
     const v1::ListStoresRequest& request) const {
-  return Call(&v1::StoreService::Stub::ListStores, request, timeout_, Repeat::kSafe);
+  return Call<v1::ListStoresResponse>(request);
 }
 
 absl::StatusOr<v1::UpdateStoreResponse> Client::UpdateStore(
     const v1::UpdateStoreRequest& request) const {
-  return Call(&v1::StoreService::Stub::UpdateStore, request, long_timeout_, Repeat::kSafe);
+  return Call<v1::UpdateStoreResponse>(request, Effort::kLong);
 }
 
 absl::StatusOr<v1::DeleteStoreResponse> Client::DeleteStore(
     const v1::DeleteStoreRequest& request) const {
-  return Call(&v1::StoreService::Stub::DeleteStore, request, timeout_, Repeat::kNever);
+  return Call<v1::DeleteStoreResponse>(request, Effort::kShort, Repeat::kNever);
 }
 
 absl::StatusOr<v1::SubmitResponse> Client::Submit(const v1::SubmitRequest& request) const {
-  return Call(&v1::LearningService::Stub::Submit, request, timeout_,
-              request.client_id().empty() ? Repeat::kNever : Repeat::kSafe);
+  return Call<v1::SubmitResponse>(request, Effort::kShort,
+                                  request.client_id().empty() ? Repeat::kNever : Repeat::kSafe);
 }
 
 absl::StatusOr<v1::SettleResponse> Client::Settle(const v1::SettleRequest& request) const {
-  return Call(&v1::LearningService::Stub::Settle, request, long_timeout_, Repeat::kSafe);
+  return Call<v1::SettleResponse>(request, Effort::kLong);
 }
 
 absl::StatusOr<v1::SuggestResponse> Client::Suggest(const v1::SuggestRequest& request) const {
-  return Call(&v1::LearningService::Stub::Suggest, request, timeout_, Repeat::kSafe);
+  return Call<v1::SuggestResponse>(request);
 }
 
 absl::StatusOr<v1::SuggestSlopesResponse> Client::SuggestSlopes(
     const v1::SuggestSlopesRequest& request) const {
-  return Call(&v1::LearningService::Stub::SuggestSlopes, request, long_timeout_, Repeat::kSafe);
+  return Call<v1::SuggestSlopesResponse>(request, Effort::kLong);
 }
 
 absl::StatusOr<v1::ForecastResponse> Client::Forecast(const v1::ForecastRequest& request) const {
-  return Call(&v1::LearningService::Stub::Forecast, request, timeout_, Repeat::kSafe);
+  return Call<v1::ForecastResponse>(request);
 }
 
 absl::StatusOr<v1::ActResponse> Client::Act(const v1::ActRequest& request) const {
-  return Call(&v1::PolicyService::Stub::Act, request, timeout_, Repeat::kSafe);
+  return Call<v1::ActResponse>(request);
 }
 
 absl::StatusOr<v1::EvaluateResponse> Client::Evaluate(const v1::EvaluateRequest& request) const {
-  return Call(&v1::PolicyService::Stub::Evaluate, request, timeout_, Repeat::kSafe);
+  return Call<v1::EvaluateResponse>(request);
 }
 
 absl::StatusOr<v1::AssessResponse> Client::Assess(const v1::AssessRequest& request) const {
-  return Call(&v1::PolicyService::Stub::Assess, request, timeout_, Repeat::kSafe);
+  return Call<v1::AssessResponse>(request);
 }
 
 absl::StatusOr<v1::ExcludeTransitionsResponse> Client::ExcludeTransitions(
     const v1::ExcludeTransitionsRequest& request) const {
-  return Call(&v1::LogService::Stub::ExcludeTransitions, request, long_timeout_, Repeat::kSafe);
+  return Call<v1::ExcludeTransitionsResponse>(request, Effort::kLong);
 }
 
 absl::StatusOr<v1::IncludeTransitionsResponse> Client::IncludeTransitions(
     const v1::IncludeTransitionsRequest& request) const {
-  return Call(&v1::LogService::Stub::IncludeTransitions, request, long_timeout_, Repeat::kSafe);
+  return Call<v1::IncludeTransitionsResponse>(request, Effort::kLong);
 }
 
 absl::StatusOr<v1::CreateSnapshotResponse> Client::CreateSnapshot(
     const v1::CreateSnapshotRequest& request) const {
-  return Call(&v1::SnapshotService::Stub::CreateSnapshot, request, long_timeout_, Repeat::kNever);
+  return Call<v1::CreateSnapshotResponse>(request, Effort::kLong, Repeat::kNever);
 }
 
 absl::StatusOr<v1::ListSnapshotsResponse> Client::ListSnapshots(
     const v1::ListSnapshotsRequest& request) const {
-  return Call(&v1::SnapshotService::Stub::ListSnapshots, request, timeout_, Repeat::kSafe);
+  return Call<v1::ListSnapshotsResponse>(request);
 }
 
 absl::StatusOr<v1::RestoreSnapshotResponse> Client::RestoreSnapshot(
     const v1::RestoreSnapshotRequest& request) const {
-  return Call(&v1::SnapshotService::Stub::RestoreSnapshot, request, long_timeout_, Repeat::kNever);
+  return Call<v1::RestoreSnapshotResponse>(request, Effort::kLong, Repeat::kNever);
 }
 
 absl::StatusOr<v1::DeleteSnapshotResponse> Client::DeleteSnapshot(
     const v1::DeleteSnapshotRequest& request) const {
-  return Call(&v1::SnapshotService::Stub::DeleteSnapshot, request, timeout_, Repeat::kNever);
+  return Call<v1::DeleteSnapshotResponse>(request, Effort::kShort, Repeat::kNever);
 }
 
 absl::StatusOr<v1::BackupResponse> Client::Backup(const v1::BackupRequest& request) const {
-  return Call(&v1::BackupService::Stub::Backup, request, long_timeout_, Repeat::kNever);
+  return Call<v1::BackupResponse>(request, Effort::kLong, Repeat::kNever);
 }
 
 absl::StatusOr<v1::SalvageStoreResponse> Client::SalvageStore(
     const v1::SalvageStoreRequest& request) const {
-  return Call(&v1::BackupService::Stub::SalvageStore, request, long_timeout_, Repeat::kNever);
+  return Call<v1::SalvageStoreResponse>(request, Effort::kLong, Repeat::kNever);
 }
 
 absl::Status Client::ReadTransitions(
     const v1::ReadTransitionsRequest& request,
     const std::function<void(const v1::ReadTransitionsResponse&)>& visit) const {
   const auto context = NewContext(long_timeout_);
-  return ReadAll(*stubs_->Get<v1::LogService::Stub>().ReadTransitions(context.get(), request),
-                 visit);
+  return ReadAll(
+      *v1::LogService::Stub(connection_.channel()).ReadTransitions(context.get(), request), visit);
 }
 
 absl::Status Client::ExportStore(const std::string& store, std::ostream& file) const {
   v1::ExportStoreRequest request;
   request.set_store(store);
   const auto context = NewContext(long_timeout_);
-  const auto reader = stubs_->Get<v1::BackupService::Stub>().ExportStore(context.get(), request);
+  const auto reader =
+      v1::BackupService::Stub(connection_.channel()).ExportStore(context.get(), request);
   const absl::Status status = ReadAll(*reader, [&](const v1::ExportStoreResponse& response) {
     if (!(file << response.chunk())) context->TryCancel();
   });
@@ -206,7 +202,8 @@ absl::StatusOr<v1::ImportStoreResponse> Client::ImportStore(const std::string& s
                                                             std::istream& file) const {
   const auto context = NewContext(long_timeout_);
   v1::ImportStoreResponse response;
-  const auto writer = stubs_->Get<v1::BackupService::Stub>().ImportStore(context.get(), &response);
+  const auto writer =
+      v1::BackupService::Stub(connection_.channel()).ImportStore(context.get(), &response);
   v1::ImportStoreRequest request;
   request.set_store(store);
   std::string& chunk = *request.mutable_chunk();

@@ -22,6 +22,9 @@ class Client {
  public:
   template <typename T>
   using Result = absl::StatusOr<T>;
+  using Message = google::protobuf::Message;
+  enum class Effort { kShort, kLong };  // the work of a long call grows with the log
+  enum class Repeat { kSafe, kNever };
 
   static Result<Client> Connect(Options options = {});
 
@@ -64,24 +67,29 @@ class Client {
   Result<v1::BackupResponse> Backup(const v1::BackupRequest& request) const;
   Result<v1::SalvageStoreResponse> SalvageStore(const v1::SalvageStoreRequest& request) const;
 
+  // Any unary call, chosen by the type of its request.
+  template <typename Response>
+  Result<Response> Call(const Message& request, Effort effort = Effort::kShort,
+                        Repeat repeat = Repeat::kSafe) const {
+    Response response;
+    if (absl::Status status = Exchange(request, response, effort, repeat); !status.ok()) {
+      return status;
+    }
+    return response;
+  }
+
   const Connection& connection() const { return connection_; }
 
  private:
-  struct Stubs;
-  enum class Repeat { kSafe, kNever };
-
   explicit Client(Connection connection);
 
   // A context for a call that is made once.
   std::unique_ptr<grpc::ClientContext> NewContext(Duration timeout) const;
 
-  template <typename Stub, typename Request, typename Response>
-  Result<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                     Response*),
-                        const Request& request, Duration timeout, Repeat repeat) const;
+  absl::Status Exchange(const Message& request, Message& response, Effort effort,
+                        Repeat repeat) const;
 
   Connection connection_;
-  std::shared_ptr<Stubs> stubs_;
   Duration timeout_;
   Duration long_timeout_;
 };

@@ -1,6 +1,7 @@
 add_subdirectory(space)
 add_subdirectory(bounds)
 add_subdirectory(frozen)
+add_subdirectory(expression)
 add_subdirectory(estimate)
 add_subdirectory(store)
 add_subdirectory(rpc)

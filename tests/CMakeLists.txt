@@ -1,10 +1,11 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
-# One test program a folder: qbound_test(NAME SOURCES ... USES ...).
+# One test program a folder: qbound_test(NAME USES ...). It has the folder's *_test.cc and HELPERS.
 function(qbound_test name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
-  add_executable(${name} ${ARG_SOURCES})
+  cmake_parse_arguments(ARG "" "" "HELPERS;USES" ${ARGN})
+  file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
+  add_executable(${name} ${ARG_HELPERS} ${tests})
   target_link_libraries(${name} PRIVATE ${ARG_USES} GTest::gmock GTest::gtest_main)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE -O1)

@@ -23,8 +23,10 @@ int Run(int argc, char** argv) {
   qbound act --help)");
 
   Session session(app);
-  for (const auto add : {AddStoreCommands, AddLearningCommands, AddPolicyCommands, AddLogCommands,
-                         AddBackupCommands, AddPlantCommand}) {
+  for (const auto add :
+       {AddStoreCommands, AddLearningCommands, AddPolicyCommands, AddLogCommands, AddCsvCommands,
+        AddVersionCommands, AddExportPolicyCommand, AddVerifyCommand, AddBackupCommands,
+        AddShardCommands, AddPlantCommand, AddCompletionCommand}) {
     add(app, session);
   }
   try {

@@ -68,5 +68,11 @@ void AddPolicyCommands(CLI::App& app, Session& session);
 void AddLogCommands(CLI::App& app, Session& session);
 void AddBackupCommands(CLI::App& app, Session& session);
 void AddPlantCommand(CLI::App& app, Session& session);
+void AddCsvCommands(CLI::App& app, Session& session);
+void AddExportPolicyCommand(CLI::App& app, Session& session);
+void AddVersionCommands(CLI::App& app, Session& session);
+void AddVerifyCommand(CLI::App& app, Session& session);
+void AddShardCommands(CLI::App& app, Session& session);
+void AddCompletionCommand(CLI::App& app, Session& session);
 
 }  // namespace qbound::command

@@ -24,10 +24,15 @@ class SpecFlags {
 
   void Add(CLI::App& app, const std::string& flag, const std::string& form, const std::string& help,
            const Edit& edit);
+  // For a flag that may be given many times.
+  void AddEach(CLI::App& app, const std::string& flag, const std::string& form,
+               const std::string& help, const Edit& edit);
+  void AddRigFlags(CLI::App& app);
   void AddAxes(CLI::App& app, const std::string& flag, const std::string& help,
                google::protobuf::RepeatedPtrField<v1::Axis>* (v1::Spec::*axes)());
 
   // In the order in which the flags were declared, whatever their order on the command line.
+  std::function<bool()> restates_slopes_;
   std::vector<std::function<void(v1::Spec&)>> edits_;
 };
 

@@ -1,3 +1,3 @@
-qbound_library(qbound_frozen SOURCES image.c mesh.c model.c policy.c)
+qbound_library(qbound_frozen)
 set_target_properties(qbound_frozen PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF
                                                POSITION_INDEPENDENT_CODE ON)

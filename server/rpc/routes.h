@@ -73,6 +73,8 @@ class Routes : public grpc::Service {
 void AddStoreRoutes(Routes& routes);
 void AddLearningRoutes(Routes& routes);
 void AddPolicyRoutes(Routes& routes);
+void AddModelRoutes(Routes& routes);
+void AddVersionRoutes(Routes& routes);
 void AddLogRoutes(Routes& routes);
 void AddBackupRoutes(Routes& routes);
 void AddHealthRoutes(Routes& routes);

@@ -47,8 +47,9 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const std::string& a
   builder.SetResourceQuota(grpc::ResourceQuota()
                                .SetMaxThreads(limits.max_streams + kUnaryThreads)
                                .Resize(kTransportBytes));
-  for (const auto add : {AddStoreRoutes, AddLearningRoutes, AddPolicyRoutes, AddLogRoutes,
-                         AddBackupRoutes, AddHealthRoutes, AddReflectionRoutes}) {
+  for (const auto add :
+       {AddStoreRoutes, AddLearningRoutes, AddPolicyRoutes, AddModelRoutes, AddVersionRoutes,
+        AddLogRoutes, AddBackupRoutes, AddHealthRoutes, AddReflectionRoutes}) {
     add(server->routes_);
   }
   builder.RegisterService(&server->routes_);

@@ -1,1 +1,1 @@
-qbound_library(qbound_space SOURCES axis.cc box.cc)
+qbound_library(qbound_space)

@@ -30,6 +30,8 @@ struct Axis {
   double disturbance = 0;
   Edge below;
   Edge above;
+  Interval envelope = kEverything;  // where a state should stay, in the user's numbers
+  int previous = -1;                // the axis whose last value this state axis holds, if any
 
   bool discrete() const { return kind == Kind::kDiscrete; }
   bool periodic() const { return kind == Kind::kPeriodic; }

@@ -13,7 +13,8 @@ inline constexpr int kMaxStateAxes = 8;
 inline constexpr int kMaxActionAxes = 3;
 inline constexpr int kMaxAxes = kMaxStateAxes + kMaxActionAxes;
 
-// Encoded coordinates: the state's, then the action's. A state alone leaves the rest unused.
+// Encoded coordinates: the state's, the action's, then in a query the parameters'. A state alone
+// leaves the action unused.
 using Point = std::array<double, kMaxAxes>;
 using Box = std::array<Interval, kMaxAxes>;
 
@@ -21,6 +22,7 @@ using Box = std::array<Interval, kMaxAxes>;
 struct Space {
   std::vector<Axis> axes;
   int states = 0;
+  std::vector<Axis> parameters;  // of the reward; with the states at most kMaxStateAxes
 
   int size() const { return static_cast<int>(axes.size()); }
   int actions() const { return size() - states; }

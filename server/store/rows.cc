@@ -25,11 +25,13 @@ Row ReadRow(const storage::Batch& batch, int k, const Space& space) {
   return row;
 }
 
-absl::Status CheckTransition(const v1::Transition& step, const Space& space, double period) {
+absl::Status CheckTransition(const v1::Transition& step, const Space& space, const v1::Spec& spec) {
+  const double period = spec.period();
   Point scratch;
   QB_RETURN_IF_ERROR(Encode("state", step.state(), space, StateAxes(space), scratch));
   QB_RETURN_IF_ERROR(Encode("action", step.action(), space, ActionAxes(space), scratch));
-  if (!step.has_reward()) return Invalid("reward", "is missing; send it, also when it is 0");
+  if (!step.has_reward() && spec.reward().empty())
+    return Invalid("reward", "is missing; send it, also when it is 0");
   QB_RETURN_IF_ERROR(CheckNumber("reward", step.reward()));
   QB_RETURN_IF_ERROR(Encode("next_state", step.next_state(), space, StateAxes(space), scratch));
   if (!step.has_duration()) return absl::OkStatus();
@@ -56,7 +58,7 @@ absl::Status CheckSender(const std::string& client_id, uint64_t sequence, bool e
 
 absl::StatusOr<storage::Batch> PackBatch(const Transitions& transitions,
                                          const std::string& client_id, uint64_t sequence,
-                                         const Space& space, double period) {
+                                         const Space& space, const v1::Spec& spec) {
   QB_RETURN_IF_ERROR(CheckSender(client_id, sequence, transitions.empty()));
   QB_RETURN_IF_ERROR(CheckCount("transitions", transitions.size()));
   storage::Batch batch;
@@ -64,13 +66,13 @@ absl::StatusOr<storage::Batch> PackBatch(const Transitions& transitions,
   rows.reserve(transitions.size() * RowBytes(space));
   for (int k = 0; k < transitions.size(); ++k) {
     const v1::Transition& step = transitions[k];
-    if (const absl::Status checked = CheckTransition(step, space, period); !checked.ok()) {
+    if (const absl::Status checked = CheckTransition(step, space, spec); !checked.ok()) {
       return Within(Indexed("transitions", k), checked);
     }
     Row row;
     double* out = std::ranges::copy(step.state(), row.data()).out;
     out = std::ranges::copy(step.action(), out).out;
-    *out++ = step.reward();
+    *out++ = step.has_reward() ? step.reward() : NAN;
     out = std::ranges::copy(step.next_state(), out).out;
     *out = std::copysign(step.duration(), step.terminated() ? -1 : 1);
     rows.append(reinterpret_cast<const char*>(row.data()), RowBytes(space));
@@ -79,7 +81,7 @@ absl::StatusOr<storage::Batch> PackBatch(const Transitions& transitions,
   batch.set_client_id(client_id);
   batch.set_sequence(sequence);
   batch.set_stored(absl::ToUnixMicros(absl::Now()));
-  batch.set_period(period);
+  batch.set_period(spec.period());
   return batch;
 }
 
@@ -96,7 +98,7 @@ v1::Transition UnpackRow(const storage::Batch& batch, int k, const Space& space)
   v1::Transition step;
   step.mutable_state()->Add(row.data(), row.data() + space.states);
   step.mutable_action()->Add(row.data() + space.states, reward);
-  step.set_reward(*reward);
+  if (!std::isnan(*reward)) step.set_reward(*reward);
   step.mutable_next_state()->Add(reward + 1, reward + 1 + space.states);
   step.set_terminated(std::signbit(duration));
   if (duration != 0) step.set_duration(std::abs(duration));
@@ -118,10 +120,7 @@ std::optional<Transition> EncodeRow(const storage::Batch& batch, int k, const Sp
   const double nominal = period != 0 ? period : batch.period();
   if (seconds != 0 && !(std::abs(seconds / nominal - 1) <= kSamePeriod))
     step.periods = seconds / nominal;
-  if (std::isnan(sum) || !(std::abs(step.reward) <= limits::kLargestNumber) ||
-      !kPeriodsAStep.Contains(step.periods)) {
-    return std::nullopt;
-  }
+  if (std::isnan(sum) || !kPeriodsAStep.Contains(step.periods)) return std::nullopt;
   return step;
 }
 

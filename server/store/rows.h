@@ -12,10 +12,10 @@ namespace qbound {
 
 using Transitions = google::protobuf::RepeatedPtrField<v1::Transition>;
 
-// Checks and packs a submission. `period` is the spec's, or 0.
+// Checks and packs a submission.
 absl::StatusOr<storage::Batch> PackBatch(const Transitions& transitions,
                                          const std::string& client_id, uint64_t sequence,
-                                         const Space& space, double period);
+                                         const Space& space, const v1::Spec& spec);
 
 // Whether a batch from a file could have been packed for a store with these axes.
 bool IsWellFormed(const storage::Batch& batch, const Space& space);
@@ -23,7 +23,8 @@ bool IsWellFormed(const storage::Batch& batch, const Space& space);
 // Row k of a well-formed batch, as it was sent.
 v1::Transition UnpackRow(const storage::Batch& batch, int k, const Space& space);
 
-// Row k for the learners. Nothing if the axes, which may have changed since, cannot take it.
+// Row k for the learners. Nothing if the axes, which may have changed since, cannot take it. Its
+// reward is NaN if none was sent.
 std::optional<Transition> EncodeRow(const storage::Batch& batch, int k, const Space& space,
                                     double period);
 

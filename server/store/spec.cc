@@ -13,6 +13,7 @@ constexpr double kNoBound = 1e30;
 constexpr double kNarrowest = 1e-100;
 constexpr double kNarrowestShare = 0x1p-40;
 constexpr uint32_t kLeastBudgetMib = 4;
+constexpr uint64_t kLeastWindow = 20;
 
 absl::StatusOr<Interval> ParseRange(std::string_view field, const v1::Range& range) {
   if (!range.has_min() || !range.has_max()) return Invalid(field, "needs both min and max");
@@ -84,6 +85,18 @@ absl::Status ParseEnds(const v1::Axis& given, const char* needs_range, Axis& axi
                  absl::StrFormat("%s needs both min and max, within 1e30", needs_range));
 }
 
+absl::StatusOr<Interval> ParseEnvelope(const v1::Range& given, const Axis& axis) {
+  const Interval envelope{given.has_min() ? given.min() : -kInfinity,
+                          given.has_max() ? given.max() : kInfinity};
+  if (!(envelope.lo <= envelope.hi)) return Invalid("envelope", "is empty: min must be below max");
+  if (axis.periodic() && envelope != kEverything &&
+      (given.has_min() != given.has_max() || !axis.range.Contains(envelope.lo) ||
+       !axis.range.Contains(envelope.hi))) {
+    return Invalid("envelope", "on a periodic axis needs both ends, within the axis's range");
+  }
+  return envelope;
+}
+
 absl::StatusOr<Axis> ParseAxis(const v1::Axis& given, bool is_state, bool has_slopes) {
   Axis axis{.name = given.name()};
   if (given.name().size() > limits::kNameBytes) return Invalid("name", "is over 128 bytes");
@@ -108,7 +121,40 @@ absl::StatusOr<Axis> ParseAxis(const v1::Axis& given, bool is_state, bool has_sl
     }
     (upper ? axis.above : axis.below) = *edge;
   }
+  if (given.unit().size() > limits::kNameBytes) return Invalid("unit", "is over 128 bytes");
+  if (given.has_envelope() && !is_state) return Invalid("envelope", "goes on a state axis only");
+  QB_ASSIGN_OR_RETURN(axis.envelope, ParseEnvelope(given.envelope(), axis));
   return axis;
+}
+
+absl::Status ParseParameters(const v1::Spec& spec, Space& space) {
+  if (space.states + spec.parameters_size() > kMaxStateAxes) {
+    return Invalid("parameters", "count as state axes, and together they may be 8 at most");
+  }
+  for (int k = 0; k < spec.parameters_size(); ++k) {
+    const v1::Axis& given = spec.parameters(k);
+    if (!given.values().empty() || given.periodic() || !given.has_min() || !given.has_max()) {
+      return Invalid(Indexed("parameters", k), "needs a plain range: min and max");
+    }
+    auto axis = ParseAxis(given, false, false);
+    if (!axis.ok()) return Within(Indexed("parameters", k), axis.status());
+    space.parameters.push_back(*std::move(axis));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LinkPastAxes(const v1::Spec& spec, Space& space) {
+  for (int i = 0; i < space.states; ++i) {
+    const std::string& name = spec.state(i).previous();
+    if (name.empty()) continue;
+    for (const std::string& used : {name, space.axes[i].name}) {
+      if (std::ranges::count(space.axes, used, &Axis::name) == 1) continue;
+      return Invalid(spec.delay() > 0 ? "delay" : "past",
+                     "needs the name '" + used + "' for one axis alone; rename the other");
+    }
+    space.axes[i].previous = std::ranges::find(space.axes, name, &Axis::name) - space.axes.begin();
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Space> ParseSpace(const v1::Spec& spec) {
@@ -132,6 +178,8 @@ absl::StatusOr<Space> ParseSpace(const v1::Spec& spec) {
                                             combinations, limits::kDiscreteActions));
     }
   }
+  QB_RETURN_IF_ERROR(ParseParameters(spec, space));
+  QB_RETURN_IF_ERROR(LinkPastAxes(spec, space));
   return space;
 }
 
@@ -203,6 +251,14 @@ absl::StatusOr<Declaration> ParseFields(const v1::Spec& spec) {
   }
   if (spec.memory_budget_mib() != 0 && spec.memory_budget_mib() < kLeastBudgetMib) {
     return Invalid("memory_budget_mib", absl::StrFormat("must be at least %d", kLeastBudgetMib));
+  }
+  if (spec.window() != 0 && spec.window() < kLeastWindow) {
+    return Invalid("window", absl::StrFormat("must be at least %d transitions", kLeastWindow));
+  }
+  if (spec.retention() != 0 && spec.retention() < std::max(spec.window(), kLeastWindow)) {
+    return Invalid("retention", absl::StrFormat("must be at least %d transitions, and no less "
+                                                "than the window",
+                                                kLeastWindow));
   }
   if (spec.has_value_slopes()) {
     QB_RETURN_IF_ERROR(Within("value_slopes", ParseValueSlopes(spec.value_slopes(), declaration)));

@@ -165,7 +165,7 @@ std::optional<double> Store::recent_width() const {
 absl::StatusOr<storage::Batch> Store::Pack(const Transitions& transitions,
                                            const std::string& client_id, uint64_t sequence) const {
   const std::shared_ptr<const View> now = view();
-  return PackBatch(transitions, client_id, sequence, now->space(), now->syllabus->spec.period());
+  return PackBatch(transitions, client_id, sequence, now->space(), now->syllabus->spec);
 }
 
 absl::Status Store::Settle(const Cancelled& cancelled) {
@@ -235,8 +235,8 @@ absl::Status Store::Revise(const std::function<absl::Status(storage::Record&)>& 
   const std::shared_ptr<const View> before = old->view();
   storage::Record record = before->syllabus->ToRecord();
   QB_RETURN_IF_ERROR(change(record));
-  if (before->syllabus->Matches(record)) return absl::OkStatus();
   QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(record));
+  if (before->syllabus->Matches(syllabus->ToRecord())) return absl::OkStatus();
   if (syllabus->space().states != before->space().states ||
       syllabus->space().size() != before->space().size()) {
     return Invalid("spec", absl::StrFormat("must keep %d state and %d action axes, as the log has; "
@@ -296,6 +296,9 @@ v1::Store Store::Describe(bool in_full) const {
   out.set_at_budget(now->prover.at_budget || now->estimator.at_budget);
   if (const std::string problem = now->estimate->problem(); !problem.empty())
     out.add_problems(problem);
+  if (const std::string& why = now->syllabus->uncertifiable; !why.empty()) {
+    out.add_problems("The store certifies nothing in spite of its slopes, because " + why + ".");
+  }
   if (!in_full) return out;
 
   *out.mutable_spec() = now->syllabus->spec;

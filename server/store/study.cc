@@ -33,7 +33,7 @@ bool SameCoordinates(const Space& a, const Space& b) {
       return false;
     }
   }
-  return true;
+  return std::ranges::equal(a.parameters, b.parameters, {}, &Axis::name, &Axis::name);
 }
 
 }  // namespace
@@ -56,6 +56,7 @@ std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::L
     view.refutation = std::make_shared<v1::Refutation>(*heritage.refutation);
   }
   if (heritage.predecessor != nullptr &&
+      heritage.predecessor->syllabus->spec.reward() == syllabus->spec.reward() &&
       SameCoordinates(heritage.predecessor->space(), syllabus->space())) {
     view.estimate = heritage.predecessor->estimate;
   }

@@ -2,6 +2,10 @@
 
 #include <google/protobuf/util/message_differencer.h>
 
+#include "server/store/inputs.h"
+#include "server/store/limits.h"
+#include "server/store/past.h"
+#include "server/store/reward.h"
 #include "server/store/rows.h"
 #include "server/store/spec.h"
 
@@ -11,13 +15,29 @@ namespace {
 constexpr uint64_t kPositionsAPiece = 2048;
 constexpr size_t kReadAhead = 256 << 10;
 
+std::string WhyUncertifiable(const Syllabus& syllabus) {
+  const auto noisy = [](const Axis& axis) { return axis.sensor_noise + axis.disturbance > 0; };
+  if (!syllabus.space().parameters.empty()) return "its reward has parameters";
+  if (syllabus.reward && std::ranges::any_of(syllabus.space().axes, noisy)) {
+    return "its reward is computed from noisy states";
+  }
+  return syllabus.spec.window() > 0 ? "a window says that the plant changes" : "";
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Syllabus>> Syllabus::From(const storage::Record& record) {
-  QB_ASSIGN_OR_RETURN(Declaration declaration, ParseSpec(record.spec()));
-  auto syllabus = std::make_shared<Syllabus>(
-      Syllabus{record.spec(), std::move(declaration), PositionSet(record.exclusions())});
-  syllabus->spec.DiscardUnknownFields();
+  v1::Spec spec = record.spec();
+  spec.DiscardUnknownFields();
+  QB_RETURN_IF_ERROR(Within("spec", AppendPastAxes(spec)));
+  QB_ASSIGN_OR_RETURN(Declaration declaration, ParseSpec(spec));
+  absl::StatusOr<std::optional<Expression>> reward = ParseReward(spec, declaration.space);
+  QB_RETURN_IF_ERROR(Within("spec", reward.status()));
+  auto syllabus =
+      std::make_shared<Syllabus>(Syllabus{std::move(spec), std::move(declaration),
+                                          PositionSet(record.exclusions()), *std::move(reward)});
+  if (syllabus->has_slopes()) syllabus->uncertifiable = WhyUncertifiable(*syllabus);
+  if (!syllabus->uncertifiable.empty()) syllabus->declaration.slopes = std::monostate();
   return syllabus;
 }
 
@@ -41,8 +61,17 @@ bool Syllabus::ClaimsTheSame(const Syllabus& other) const {
   const auto claims = [](storage::Record record) {
     v1::Spec& bare = *record.mutable_spec();
     bare.clear_memory_budget_mib();
-    for (v1::Axis& axis : *bare.mutable_state()) axis.clear_name();
-    for (v1::Axis& axis : *bare.mutable_action()) axis.clear_name();
+    bare.clear_retention();
+    bare.clear_delay();
+    bare.clear_past();
+    for (auto* axes : {bare.mutable_state(), bare.mutable_action()}) {
+      for (v1::Axis& axis : *axes) {
+        if (bare.reward().empty()) axis.clear_name();
+        axis.clear_unit();
+        axis.clear_envelope();
+        axis.clear_previous();
+      }
+    }
     return record.SerializeAsString();
   };
   return claims(ToRecord()) == claims(other.ToRecord());
@@ -65,8 +94,14 @@ absl::StatusOr<std::vector<Transition>> LogCursor::Next(uint64_t end) {
     const storage::Batch& batch = batches_.front();
     const int row = static_cast<int>(position_ - batch.first());
     if (!syllabus_->excluded.Contains(position_)) {
-      const auto step = EncodeRow(batch, row, syllabus_->space(), syllabus_->spec.period());
-      if (step) steps.push_back(*step);
+      auto step = EncodeRow(batch, row, syllabus_->space(), syllabus_->spec.period());
+      if (step && syllabus_->reward) {
+        step->reward = RewardOf(*syllabus_->reward, syllabus_->space(), *step);
+      }
+      // A parameter's other values may make an undefined reward a number.
+      if (step && std::isnan(step->reward) && !syllabus_->space().parameters.empty())
+        step->reward = 0;
+      if (step && std::abs(step->reward) <= limits::kLargestNumber) steps.push_back(*step);
     }
     if (++position_ == batch.first() + batch.count()) batches_.pop_front();
   }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "server/bounds/declaration.h"
+#include "server/expression/expression.h"
 #include "server/store/position_set.h"
 #include "storage/data_directory.h"
 #include "storage/log_file.h"
@@ -16,7 +17,7 @@ struct Syllabus {
 
   // Whether what was learned under `record` holds under this one.
   bool Matches(const storage::Record& record) const;
-  // Whether the two differ only in what cannot lift a refutation: names and the budget.
+  // Whether the two differ only in what cannot lift a refutation, such as names and the budget.
   bool ClaimsTheSame(const Syllabus& other) const;
   storage::Record ToRecord() const;
 
@@ -26,6 +27,8 @@ struct Syllabus {
   v1::Spec spec;
   Declaration declaration;
   PositionSet excluded;
+  std::optional<Expression> reward;  // in place of the log's
+  std::string uncertifiable;         // why the spec's slopes were set aside, if they were
 };
 
 // Reads a log as the syllabus sees it: encoded, and without what is excluded.

@@ -1,3 +1,1 @@
-qbound_test(bounds_test
-  SOURCES paged_array_test.cc prover_test.cc pyramids_test.cc
-  USES qbound_bounds)
+qbound_test(bounds_test USES qbound_bounds)

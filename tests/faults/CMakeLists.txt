@@ -6,7 +6,6 @@ find_package(PkgConfig REQUIRED)
 find_package(OpenSSL REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
-qbound_test(faults_test
-  SOURCES kill_test.cc limits_test.cc operations_test.cc rig.cc security_test.cc
+qbound_test(faults_test HELPERS rig.cc
   USES qbound_peer qbound_line qbound_storage PkgConfig::httplib OpenSSL::SSL)
 add_dependencies(faults_test qbound-server)

@@ -105,7 +105,7 @@ class Learners {
 
 absl::StatusOr<storage::Batch> Pack(const v1::SubmitRequest& request, const Syllabus& syllabus) {
   return PackBatch(request.transitions(), request.client_id(), request.sequence(), syllabus.space(),
-                   syllabus.spec.period());
+                   syllabus.spec);
 }
 
 v1::SubmitRequest Simulated(const plants::Plant& plant) {

@@ -1,1 +1,1 @@
-qbound_test(space_test SOURCES space_test.cc USES qbound_space)
+qbound_test(space_test USES qbound_space)

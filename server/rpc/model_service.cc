@@ -1,0 +1,7 @@
+#include "server/rpc/routes.h"
+
+namespace qbound {
+
+void AddModelRoutes(Routes&) {}
+
+}  // namespace qbound

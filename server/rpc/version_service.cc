@@ -1,0 +1,7 @@
+#include "server/rpc/routes.h"
+
+namespace qbound {
+
+void AddVersionRoutes(Routes&) {}
+
+}  // namespace qbound
