@@ -1,1 +1,1 @@
-qbound_library(qbound_space)
+qbound_library(qbound_space USES qbound_frozen)

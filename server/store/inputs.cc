@@ -3,14 +3,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "server/space/dimension.h"
 #include "server/store/limits.h"
 
 namespace qbound {
 namespace {
 
 constexpr size_t kLongestStoreName = 63;
-// Wrapping a larger angle would lose more than the bounds allow for rounding.
-constexpr double kMostTurns = 1e6;
 
 std::string WhyNotCoordinate(const Axis& axis, double number) {
   if (axis.discrete()) return absl::StrFormat("%g is not one of the axis's values", number);
@@ -62,16 +61,11 @@ absl::Status CheckCount(std::string_view field, int64_t count) {
 }
 
 double Coordinate(const Space& space, int i, double number) {
-  constexpr double kNot = std::numeric_limits<double>::quiet_NaN();
-  const Axis& axis = space.axes[i];
-  if (!(std::abs(number) <= limits::kLargestNumber)) return kNot;
-  if (axis.kind != Axis::Kind::kContinuous) {
-    const bool far =
-        axis.periodic() && std::abs(number - axis.range.lo) > kMostTurns * axis.range.width();
-    return far ? kNot : axis.Encode(number);
-  }
-  if (i < space.states) return number;
-  return axis.range.Widened(axis.Rounding()).Contains(number) ? axis.range.Clamp(number) : kNot;
+  const QbDimension axis = DimensionOf(space.axes[i]);
+  double coordinate = 0;
+  const bool taken =
+      (i < space.states ? QbEncodeState : QbEncodeInRange)(&axis, number, &coordinate);
+  return taken ? coordinate : std::numeric_limits<double>::quiet_NaN();
 }
 
 absl::Status Encode(std::string_view field, const Numbers& numbers, const Space& space, Axes axes,
@@ -113,7 +107,8 @@ absl::StatusOr<std::optional<Box>> EncodeStarts(
                          starts[i].has_max() ? starts[i].max() : kInfinity};
     box[i] = CoordinatesIn(space.axes[i], range);
     // An arc of a periodic axis may cross its seam; points drawn from it are wrapped.
-    if (space.axes[i].periodic() && range.magnitude() < kMostTurns * space.axes[i].range.width() &&
+    if (space.axes[i].periodic() &&
+        range.magnitude() < kQbMostTurns * space.axes[i].range.width() &&
         range.width() < space.axes[i].range.width()) {
       box[i] = range;
     }

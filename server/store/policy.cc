@@ -1,7 +1,7 @@
 #include "server/store/policy.h"
 
 #include "server/bounds/choice.h"
-#include "server/store/inputs.h"
+#include "server/store/query.h"
 
 namespace qbound {
 namespace {
@@ -21,24 +21,6 @@ void FillValue(const View& view, const Point& point, bool has_action, v1::Value&
   value.set_estimate(bound.Clamp(has_action ? view.estimate->Q(point) : view.estimate->V(point)));
 }
 
-// The actions within max_deviation of the baseline.
-absl::StatusOr<Box> Leeway(const Space& space, const v1::ActRequest& request) {
-  Box box = space.box();
-  if (request.baseline().empty() && request.max_deviation().empty()) return box;
-  Point baseline{};
-  QB_RETURN_IF_ERROR(Encode("baseline", request.baseline(), space, ActionAxes(space), baseline));
-  if (request.max_deviation_size() != space.actions()) {
-    return Invalid("max_deviation", "goes with baseline, and has one number for each action axis");
-  }
-  for (int a = 0, i = space.states; i < space.size(); ++a, ++i) {
-    const double deviation = request.max_deviation(a);
-    if (!(deviation >= 0)) return Invalid(Indexed("max_deviation", a), "must be 0 or more");
-    const double centre = space.axes[i].Decode(baseline[i]);
-    box[i] = CoordinatesIn(space.axes[i], Interval{centre, centre}.Widened(deviation));
-  }
-  return box;
-}
-
 std::optional<Rule> RuleOf(v1::Policy policy) {
   switch (policy) {
     case v1::POLICY_LOWER:
@@ -54,20 +36,28 @@ std::optional<Rule> RuleOf(v1::Policy policy) {
   }
 }
 
+// Whether anything has been learned that the policy can go by.
+bool CanChoose(const View& view, v1::Policy policy) {
+  if (!view.estimate->empty() || policy == v1::POLICY_EXPLORE) return true;
+  return policy != v1::POLICY_ESTIMATE && view.certificate && view.bounds()->samples() > 0;
+}
+
 absl::Status CheckAnswerable(const View& view, const v1::ActRequest& request) {
   if (!v1::Policy_IsValid(request.policy())) return Invalid("policy", "is not a known policy");
   if (request.has_floor()) {
+    if (request.policy() == v1::POLICY_ESTIMATE) {
+      return Invalid("floor",
+                     "is a matter of bounds, which POLICY_ESTIMATE ignores; leave one out");
+    }
     QB_RETURN_IF_ERROR(CheckNumber("floor", request.floor()));
     QB_RETURN_IF_ERROR(RequireCertificate(view, "floor"));
   }
   const bool by_bounds = RuleOf(request.policy()).has_value();
   if (by_bounds) QB_RETURN_IF_ERROR(RequireCertificate(view, v1::Policy_Name(request.policy())));
-  const bool has_data =
-      !view.estimate->empty() || (view.certificate && view.bounds()->samples() > 0);
-  if (has_data || request.policy() == v1::POLICY_EXPLORE) return absl::OkStatus();
+  if (CanChoose(view, request.policy()) || !request.baseline().empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       "the store has learned from no data yet; submit transitions if it has none, and call Settle, "
-      "or ask for POLICY_EXPLORE");
+      "or give a baseline, or ask for POLICY_EXPLORE");
 }
 
 // The estimate's choice among the admitted actions. The bounds choose if it finds none.
@@ -90,6 +80,39 @@ Point Propose(const View& view, const Point& state, const Box& leeway, const Adm
   return Choose(*bounds, state, leeway, exploring ? Rule::kWidest : Rule::kMidpoint, admission);
 }
 
+// What the bounds say of V* at a state.
+Interval BestValue(const View& view, const Point& state) {
+  return view.certificate ? view.bounds()->V(state) : kEverything;
+}
+
+Point Decide(const View& view, const Query& query, v1::Policy policy, const Admission& admission,
+             uint64_t seed) {
+  const auto choose = [&](const Box& box) {
+    if (!CanChoose(view, policy)) return Clamped(box, *query.baseline(), ActionAxes(view.space()));
+    if (const std::optional<Rule> rule = RuleOf(policy)) {
+      return Choose(*view.bounds(), query.state(), box, *rule, admission);
+    }
+    if (policy == v1::POLICY_ESTIMATE) return view.estimate->Best(query.state(), {.box = box});
+    return Propose(view, query.state(), box, admission,
+                   policy == v1::POLICY_EXPLORE ? std::optional(seed) : std::nullopt);
+  };
+  const Query::Leeway leeway = query.Allowed();
+  return choose(leeway.at_seam ? query.Allowed(choose(view.space().box())).box : leeway.box);
+}
+
+// What the default policy would do in the baseline's place.
+void FillGain(const View& view, const Query& query, Interval best, v1::ActResponse& reply) {
+  const Space& space = view.space();
+  const Point preferred = Propose(view, query.state(), space.box(), {best.lo}, std::nullopt);
+  const auto estimate = [&](const Point& point) {
+    v1::Value value;
+    FillValue(view, point, true, value);
+    return value.estimate();
+  };
+  Decode(preferred, space, ActionAxes(space), *reply.mutable_preferred_action());
+  reply.set_expected_gain(estimate(preferred) - estimate(*query.baseline()));
+}
+
 }  // namespace
 
 absl::Status RequireCertificate(const View& view, std::string_view what) {
@@ -104,25 +127,20 @@ absl::Status RequireCertificate(const View& view, std::string_view what) {
 absl::Status Act(const View& view, const v1::ActRequest& request, uint64_t seed,
                  v1::ActResponse& reply) {
   const Space& space = view.space();
-  Point state{};
-  QB_RETURN_IF_ERROR(Encode("state", request.state(), space, StateAxes(space), state));
-  QB_ASSIGN_OR_RETURN(const Box leeway, Leeway(space, request));
+  QB_ASSIGN_OR_RETURN(const Query query, Query::From(space, request));
   QB_RETURN_IF_ERROR(CheckAnswerable(view, request));
 
-  const Bounds* bounds = view.bounds();
-  const Interval best = bounds != nullptr ? bounds->V(state) : kEverything;
+  const Interval best = BestValue(view, query.state());
   const Admission admission{best.lo, request.has_floor() ? request.floor() : -kInfinity};
-  const std::optional<Rule> rule = RuleOf(request.policy());
-  const bool explores = request.policy() == v1::POLICY_EXPLORE;
-  const Point point =
-      rule ? Choose(*bounds, state, leeway, *rule, admission)
-           : Propose(view, state, leeway, admission, explores ? std::optional(seed) : std::nullopt);
+  const Point point = Decide(view, query, request.policy(), admission, seed);
 
   Decode(point, space, ActionAxes(space), *reply.mutable_action());
   FillValue(view, point, true, *reply.mutable_value());
   reply.set_guarantee(view.guarantee());
-  reply.set_coverage(view.estimate->empty() ? 0 : view.estimate->Coverage(state));
-  if (bounds != nullptr) {
+  reply.set_coverage(view.estimate->empty() ? 0 : view.estimate->Coverage(query.state()));
+  reply.set_outside_envelope(query.outside_envelope());
+  if (query.baseline() && !view.estimate->empty()) FillGain(view, query, best, reply);
+  if (view.certificate) {
     reply.set_regret_bound(Excess(best.hi, reply.value().lower()));
     reply.set_below_floor(reply.value().lower() < admission.floor);
   }
@@ -133,7 +151,9 @@ absl::Status Evaluate(const View& view, const v1::EvaluateRequest& request,
                       const Cancelled& cancelled, v1::EvaluateResponse& reply) {
   const Space& space = view.space();
   QB_RETURN_IF_ERROR(CheckCount("points", request.points_size()));
-  std::vector<Point> points(request.points_size());
+  Point with_parameters{};
+  QB_RETURN_IF_ERROR(EncodeParameters(request.parameters(), space, with_parameters));
+  std::vector<Point> points(request.points_size(), with_parameters);
   for (int k = 0; k < request.points_size(); ++k) {
     const v1::Point& given = request.points(k);
     absl::Status encoded = Encode("state", given.state(), space, StateAxes(space), points[k]);
