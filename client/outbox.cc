@@ -57,8 +57,6 @@ absl::Status CheckNumbers(const v1::Transition& transition) {
   };
   if (!AllFinite(transition.state())) return refuse("state");
   if (!AllFinite(transition.action())) return refuse("action");
-  if (!transition.has_reward())
-    return absl::InvalidArgumentError("reward: is missing; send it, also when it is 0");
   if (!std::isfinite(transition.reward())) return refuse("reward");
   if (!AllFinite(transition.next_state())) return refuse("next_state");
   if (!std::isfinite(transition.duration())) return refuse("duration");

@@ -91,7 +91,8 @@ void AddPolicy(CLI::App& app, const std::function<void(v1::Policy)>& set) {
   };
   app.add_option_function<std::string>("--policy", parse, "How to choose the action")
       ->type_name("")
-      ->check(CLI::IsMember({"default", "explore", "lower", "upper", "midpoint", "widest"}));
+      ->check(CLI::IsMember(
+          {"default", "explore", "lower", "upper", "midpoint", "widest", "estimate"}));
 }
 
 Input::Input(const std::string& path) : name_(path == "-" ? "standard input" : path) {
