@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "server/estimate/incentive.h"
+#include "server/estimate/mesh.h"
+#include "server/estimate/parameters.h"
 #include "server/estimate/random.h"
 #include "server/frozen/image.h"
 
@@ -15,10 +18,20 @@ static_assert(kMaxStateAxes == kQbMaxStates && kMaxActionAxes == kQbMaxActions);
 constexpr double kRandomShare = 0.125;  // of exploring actions
 constexpr double kDither = 0.05;        // on the others, as a share of the range
 
+constexpr int kForesight = 20;  // periods for which an exploring action must keep to the envelope
+
 double RandomCoordinate(const Axis& axis, Interval range, SplitMix& random) {
   const double share = random.Uniform();
   return range.Clamp(axis.discrete() ? range.lo + std::floor(share * (range.width() + 1))
                                      : std::lerp(range.lo, range.hi, share));
+}
+
+QbPath PathFrom(const QbModel& model, const Point& lifted) {
+  QbPath path{.weight = 1};
+  for (int i = 0; i < model.states + model.actions; ++i) {
+    path.at[i] = QbToUnit(&model.axes[i], lifted[i]);
+  }
+  return path;
 }
 
 }  // namespace
@@ -32,7 +45,8 @@ std::shared_ptr<const Estimate> Estimate::Open(Space space, std::vector<uint8_t>
   estimate->problem_ = std::move(problem);
   const auto open = [&](const std::vector<uint8_t>& bytes, QbPolicy& policy) {
     return QbOpen(bytes.data(), bytes.size(), &policy) != 0 &&
-           policy.model.states == estimate->space_.states &&
+           policy.model.parameters == std::ssize(estimate->space_.parameters) &&
+           policy.model.states == estimate->space_.states + policy.model.parameters &&
            policy.model.actions == estimate->space_.actions();
   };
   const bool sound = open(estimate->image_, estimate->policy_) &&
@@ -57,29 +71,58 @@ std::shared_ptr<const Estimate> Estimate::Load(Space space, ArchiveReader& archi
 }
 
 Point Estimate::Act(const QbPolicy& policy, const Point& state, const ActionLimits& limits) const {
-  QbLimits frozen_limits{.context = &limits};
+  const std::pair context(&space_, &limits);
+  QbLimits frozen_limits{.context = &context};
   for (int a = 0; a < space_.actions(); ++a) {
     frozen_limits.lo[a] = limits.box[space_.states + a].lo;
     frozen_limits.hi[a] = limits.box[space_.states + a].hi;
   }
   if (limits.allowed) {
-    frozen_limits.allowed = [](const void* context, const double* coordinates) -> int {
+    frozen_limits.allowed = [](const void* given, const double* coordinates) -> int {
       Point point;
       std::copy_n(coordinates, point.size(), point.begin());
-      return static_cast<const ActionLimits*>(context)->allowed(point);
+      const auto [space, action_limits] = *static_cast<decltype(context)*>(given);
+      return action_limits->allowed(Lower(*space, point));
     };
   }
-  Point point = state;
+  Point point = Lift(space_, state);
   QbAct(&policy, &frozen_limits, point.data());
-  return point;
+  return Lower(space_, point);
 }
 
 Point Estimate::Best(const Point& state, const ActionLimits& limits) const {
   return empty() ? Explore(state, limits, 0) : Act(policy_, state, limits);
 }
 
+// Whether the model expects that one of the two policies can keep to it after this action.
+bool Estimate::StaysInEnvelope(const Point& state_and_action) const {
+  const Point lifted = Lift(space_, state_and_action);
+  return std::ranges::any_of(std::array{&policy_, &explorer_}, [&](const QbPolicy* policy) {
+    QbPath path = PathFrom(policy->model, lifted);
+    for (int k = 0; k < kForesight && path.weight > 0.5; ++k) {
+      if (k > 0) QbActInUnits(policy, path.at);
+      QbStep(&policy->model, 1, &path);
+      if (!InEnvelope(space_, policy->model, path.at)) return false;
+    }
+    return true;
+  });
+}
+
 Point Estimate::Explore(const Point& state, const ActionLimits& limits,
                         uint64_t random_seed) const {
+  const Point wish = Wander(state, limits, random_seed);
+  const bool open = std::ranges::all_of(
+      space_.axes, [](const Axis& axis) { return axis.envelope == kEverything; });
+  if (open || policy_.values == nullptr || StaysInEnvelope(wish)) return wish;
+  const ActionLimits careful{limits.box, [&](const Point& point) {
+                               return (!limits.allowed || limits.allowed(point)) &&
+                                      StaysInEnvelope(point);
+                             }};
+  const Point point = Act(policy_, state, careful);
+  return careful.allowed(point) ? point : Act(policy_, state, limits);
+}
+
+Point Estimate::Wander(const Point& state, const ActionLimits& limits, uint64_t random_seed) const {
   SplitMix random(random_seed);
   if (empty() || random.Uniform() < kRandomShare) {
     Point point = state;
@@ -103,15 +146,46 @@ Point Estimate::Explore(const Point& state, const ActionLimits& limits,
 }
 
 double Estimate::Q(const Point& state_and_action) const {
-  return empty() ? 0 : QbActionValue(&policy_, state_and_action.data());
+  return empty() ? 0 : QbActionValue(&policy_, Lift(space_, state_and_action).data());
 }
 
 double Estimate::V(const Point& state) const {
-  return empty() ? 0 : QbStateValue(&policy_, state.data());
+  return empty() ? 0 : QbStateValue(&policy_, Lift(space_, state).data());
 }
 
 double Estimate::Coverage(const Point& state) const {
-  return empty() ? 0 : QbCoverage(&policy_, state.data());
+  return empty() ? 0 : QbCoverage(&policy_, Lift(space_, state).data());
+}
+
+std::optional<Prediction> Estimate::Predict(const Point& state_and_action, double periods) const {
+  if (explorer_.values == nullptr) return std::nullopt;
+  const QbModel& model = explorer_.model;
+  QbPath path = PathFrom(model, Lift(space_, state_and_action));
+  const double span = QbClamp(periods, 0, 1000);
+  for (int k = 0; k < span; ++k) {
+    const double share = std::min(span - k, 1.0);
+    QbPath next = path;
+    QbStep(&model, 1, &next);
+    for (int i = 0; i < model.states; ++i) {
+      const auto wrap = [&](double z) { return model.axes[i].periodic ? QbWrap(z) : z; };
+      path.at[i] = wrap(path.at[i] + share * wrap(next.at[i] - path.at[i]));
+    }
+    path.reward = std::lerp(path.reward, next.reward, share);
+    path.weight = std::lerp(path.weight, next.weight, share);
+  }
+  Prediction prediction{.reward = path.reward * explorer_.settings->reward_scale,
+                        .ending = 1 - path.weight};
+  for (int i = 0; i < space_.states; ++i) {
+    prediction.next[i] = QbFromUnit(&model.axes[i], path.at[i]);
+  }
+  return prediction;
+}
+
+std::shared_ptr<const Estimate> Estimate::Shrink(size_t max_bytes) const {
+  const bool shrinks = image_.size() > max_bytes && policy_.values != nullptr;
+  const std::vector<uint8_t> image =
+      shrinks ? Coarsen(Draft::Unpack(image_), max_bytes).Pack() : image_;
+  return image.size() <= max_bytes ? Open(space_, image, image, problem_) : nullptr;
 }
 
 size_t Estimate::vertices() const {

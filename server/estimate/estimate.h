@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,6 +20,13 @@ struct ActionLimits {
   Box box;
   // May be null. If no action passes, it is ignored.
   std::function<bool(const Point&)> allowed;
+};
+
+// What the model expects of a step.
+struct Prediction {
+  Point next{};  // its state
+  double reward = 0;
+  double ending = 0;  // the chance that the episode ends
 };
 
 // What an Estimator has learned. Immutable, so any number of threads may query it. Its answers are
@@ -54,6 +62,13 @@ class Estimate {
   // From 0, far from all data, to 1.
   double Coverage(const Point& state) const;
 
+  // With the action held for so many periods, at most 1,000. Nothing where there is no model.
+  std::optional<Prediction> Predict(const Point& state_and_action, double periods = 1) const;
+
+  // The same policy on a coarser mesh, whose image has at most so many bytes. It does not explore.
+  // Null if even the coarsest is larger. Not if empty.
+  std::shared_ptr<const Estimate> Shrink(size_t max_bytes) const;
+
   // Empty, or a sentence on why the values are not those of the declared problem.
   std::string problem() const { return problem_; }
 
@@ -65,11 +80,13 @@ class Estimate {
   std::span<const uint8_t> image() const { return image_; }
   const QbPolicy& frozen() const { return policy_; }
 
-  // The policy behind Explore, without its random actions. Not if empty.
+  // The policy behind Explore, without its random actions. It has the newest model. Not if empty.
   const QbPolicy& explorer() const { return explorer_; }
 
  private:
   Point Act(const QbPolicy& policy, const Point& state, const ActionLimits& limits) const;
+  Point Wander(const Point& state, const ActionLimits& limits, uint64_t random_seed) const;
+  bool StaysInEnvelope(const Point& state_and_action) const;
 
   Space space_;
   std::vector<uint8_t> image_;

@@ -5,11 +5,14 @@
 
 namespace qbound {
 
-Estimator::Estimator(Space space, double discount, size_t memory_budget_bytes) {
+Estimator::Estimator(Space space, double discount, size_t memory_budget_bytes,
+                     EstimatorOptions options) {
   if (TableMethod::Suits(space)) {
-    method_ = std::make_unique<TableMethod>(std::move(space), discount, memory_budget_bytes);
+    method_ = std::make_unique<TableMethod>(std::move(space), discount, memory_budget_bytes,
+                                            options.window);
   } else {
-    method_ = std::make_unique<MeshMethod>(std::move(space), discount, memory_budget_bytes);
+    method_ = std::make_unique<MeshMethod>(std::move(space), discount, memory_budget_bytes,
+                                           std::move(options));
   }
 }
 

@@ -13,7 +13,8 @@ namespace qbound {
 // discrete, and otherwise by a model and a mesh. See docs/estimate.md.
 class Estimator : public Learner {
  public:
-  Estimator(Space space, double discount, size_t memory_budget_bytes);
+  Estimator(Space space, double discount, size_t memory_budget_bytes,
+            EstimatorOptions options = {});
 
   void Add(std::span<const Transition> transitions) override { method_->Add(transitions); }
   bool Work() override { return method_->Work(); }
@@ -22,6 +23,8 @@ class Estimator : public Learner {
 
   // The last estimate that was completed. Never null, and the same object until there is a new one.
   std::shared_ptr<const Estimate> Publish() { return method_->estimate(); }
+
+  std::optional<double> prediction_error() const { return method_->prediction_error(); }
 
   size_t memory_bytes() const { return method_->memory_bytes(); }
 

@@ -53,7 +53,7 @@ bool ClipsAt(std::span<const Witness> witnesses, int i, double end, double decla
 // Looks for an axis that always takes one value when axis i arrives at `end`.
 void FindStop(std::span<const Witness> witnesses, int i, int side, double end, Draft& draft) {
   for (int j = 0; j < draft.states; ++j) {
-    if (j == i || draft.axes[j].step > 0) continue;
+    if (j == i || draft.axes[j].step > 0 || draft.axes[j].previous >= 0) continue;
     Interval before = kNothing;
     Interval after = kNothing;
     for (const Witness& w : witnesses) {
@@ -102,7 +102,8 @@ QbAxis UnitAxis(const Axis& axis, Interval range) {
               .scale = std::max(HalfWidth(range), DBL_MIN),
               .clip = {-kUnclipped, kUnclipped},
               .stop_axis = {-1, -1},
-              .periodic = axis.periodic()};
+              .periodic = axis.periodic(),
+              .previous = axis.previous};
   if (axis.discrete()) {
     // An axis of one value gets index 0 at both ends.
     unit.scale = unit.centre = std::max(unit.centre, 0.125);
@@ -114,18 +115,24 @@ QbAxis UnitAxis(const Axis& axis, Interval range) {
 }
 
 Draft ChooseFrame(const Space& space, std::span<const Witness> witnesses) {
-  Draft draft{.states = space.states};
+  Draft draft{.states = space.states, .parameters = static_cast<int>(space.parameters.size())};
+  draft.shifts.resize(space.parameters.size() * kQbShifts);
   std::vector<StateFrame> frames(space.states);
   for (int i = 0; i < space.size(); ++i) {
     const Axis& axis = space.axes[i];
     Interval range = axis.range;
-    if (i < space.states && axis.kind == Axis::Kind::kContinuous) {
+    if (i < space.states - draft.parameters && axis.kind == Axis::Kind::kContinuous &&
+        axis.previous < 0) {
       frames[i] = FrameState(axis, witnesses, i);
       range = {frames[i].ends[0], frames[i].ends[1]};
     }
     draft.axes.push_back(UnitAxis(axis, range));
   }
   for (int i = 0; i < space.states; ++i) {
+    if (const int source = space.axes[i].previous; source >= 0) {
+      draft.axes[i].centre = draft.axes[source].centre;
+      draft.axes[i].scale = draft.axes[source].scale;
+    }
     for (const int side : {0, 1}) {
       if (!frames[i].clips[side]) continue;
       draft.axes[i].clip[side] = side == 0 ? -1 : 1;
@@ -153,7 +160,8 @@ Sample ToSample(const QbPolicy& frame, const Witness& witness) {
   Sample sample{.weight = witness.weight,
                 .periods = periods,
                 .terminated = witness.terminated,
-                .first = witness.first};
+                .first = witness.first,
+                .stale = witness.stale};
   // A final reward comes once, however long the step.
   sample.reward = QbClamp(witness.reward / frame.settings->reward_scale, -1e6, 1e6) /
                   (witness.terminated ? 1 : periods);
@@ -165,6 +173,10 @@ Sample ToSample(const QbPolicy& frame, const Witness& witness) {
     sample.inputs[axes + i] = next;
     sample.change[i] = (axis.periodic ? QbWrap(change) : change) / (axis.step > 0 ? 1 : periods);
     sample.clipped |= axis.step == 0 && (next < axis.clip[0] + 1e-6 || next > axis.clip[1] - 1e-6);
+  }
+  if (model.program != nullptr) {
+    sample.reward =
+        QbDeclaredReward(&model, sample.inputs.data(), &sample.inputs[axes], sample.terminated);
   }
   return sample;
 }

@@ -20,6 +20,7 @@ struct Sample {
   double periods = 1;  // that it really lasted
   bool terminated = false;
   bool first = false;
+  bool stale = false;    // older than the window
   bool clipped = false;  // the next state lies on an edge that clips
 };
 

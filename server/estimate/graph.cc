@@ -54,8 +54,9 @@ void Graph::Simulate(const QbPolicy& policy, int vertex, QbPath path, size_t mov
     const double* knot = KnotOf(mesh, vertex, i);
     const double below = *knot > -1 ? knot[0] - knot[-1] : knot[1] - knot[0];
     const double above = *knot < 1 ? knot[1] - knot[0] : below;
-    lo[i] = *knot - 0.7 * below;
-    hi[i] = *knot + 0.7 * above;
+    const bool follows = policy.model.axes[i].previous >= 0;  // a past action jumps at once
+    lo[i] = follows ? -kInfinity : *knot - 0.7 * below;
+    hi[i] = follows ? kInfinity : *knot + 0.7 * above;
     path.at[i] = *knot;
   }
   int periods = 0;

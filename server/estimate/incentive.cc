@@ -8,6 +8,8 @@
 namespace qbound {
 namespace {
 
+constexpr double kEnvelopeCost = 10;  // of a period outside it, against the largest bonus
+
 // How much the choice of action alone changes the reward at a typical state, endings apart.
 double CostOfActing(std::span<const Sample> samples, const Draft& draft) {
   const QbPolicy policy = draft.view();
@@ -66,16 +68,32 @@ class PairVisits {
 }  // namespace
 
 bool Aimless(const QbModel& model) {
+  const auto is_state = [&](int input) {
+    return input % (model.states + model.actions) < model.states;
+  };
+  const int ends = 2 * model.states + model.actions - model.parameters;
+  for (const QbInstruction& step : std::span(model.program, model.program_length)) {
+    if (step.code == kQbPushInput && step.input != ends && is_state(step.input)) return false;
+  }
   for (const int index : {kQbReward, kQbEnding}) {
     const QbOutput& output = model.outputs[model.states + index];
     const QbNode& root = model.nodes[output.root];
     if (root.input >= 0 || root.value != 0) return false;
     for (int t = output.first_term; t < output.end_term; ++t) {
       for (const int f : model.terms[t].factors) {
-        if (f > 0 && model.factors[f - 1].input % (model.states + model.actions) < model.states)
-          return false;
+        if (f > 0 && is_state(model.factors[f - 1].input)) return false;
       }
     }
+  }
+  return true;
+}
+
+bool InEnvelope(const Space& space, const QbModel& model, const double* state) {
+  for (int i = 0; i < model.states - model.parameters; ++i) {
+    const Axis& axis = space.axes[i];
+    if (axis.envelope == kEverything) continue;
+    const double z = axis.discrete() ? QbClamp(state[i], -1, 1) : state[i];
+    if (!axis.envelope.Contains(axis.Decode(QbFromUnit(&model.axes[i], z)))) return false;
   }
   return true;
 }
@@ -101,6 +119,7 @@ std::vector<float> ExplorationBonus(const Space& space, const Draft& draft,
   // A logarithm still rises well away from the data, and so draws the explorer outwards.
   const auto familiarity = [](float nearby) { return std::log1p(1e3F * nearby); };
   const double most = std::max(familiarity(std::ranges::max(density)), 1.0F);
+  const QbModel model = draft.view().model;
   const QbMesh mesh = draft.view().mesh;
   Box inside;
   for (int i = 0; i < draft.states; ++i) {
@@ -110,15 +129,18 @@ std::vector<float> ExplorationBonus(const Space& space, const Draft& draft,
                                QbToUnit(&draft.axes[i], axis.range.hi) + 1e-6}
                     : kEverything;
   }
-  const PairVisits pairs(samples, draft.states);
-  const double pair_share = draft.states > 2 ? 0.7 : 0;
+  const int moving = draft.states - draft.parameters;
+  const PairVisits pairs(samples, moving);
+  const double pair_share = moving > 2 ? 0.7 : 0;
   std::vector<float> bonus(density.size());
   for (int vertex = 0; vertex < std::ssize(density); ++vertex) {
-    Unit state;
-    bool wanted = true;
-    for (int i = 0; i < draft.states; ++i) {
-      wanted &= inside[i].Contains(state[i] = *KnotOf(mesh, vertex, i));
+    const Unit state = VertexAt(mesh, vertex);
+    if (!InEnvelope(space, model, state.data())) {
+      bonus[vertex] = -kEnvelopeCost * spread;
+      continue;
     }
+    bool wanted = true;
+    for (int i = 0; i < draft.states; ++i) wanted &= inside[i].Contains(state[i]);
     if (!wanted) continue;
     const double novelty = 1 - familiarity(density[vertex]) / most;
     bonus[vertex] = spread * std::lerp(novelty, pairs.Novelty(state.data()), pair_share);

@@ -105,6 +105,25 @@ int ChooseDiagonal(std::span<const Probe> probes, int states) {
   return best;
 }
 
+int CountAll(std::span<const int> counts) {
+  return std::reduce(counts.begin(), counts.end(), 1, std::multiplies());
+}
+
+// Gives each ruler so many vertices, at the knots that `place(axis, cells)` returns.
+void LayRulers(std::span<const int> counts, Draft& draft, auto place) {
+  int stride = CountAll(counts);
+  draft.knots.clear();
+  for (int i = 0; i < draft.states; ++i) {
+    QbRuler& ruler = draft.rulers[i];
+    ruler.first_knot = static_cast<int32_t>(draft.knots.size());
+    ruler.cells = counts[i] - (draft.axes[i].periodic ? 0 : 1);
+    ruler.vertices = counts[i];
+    ruler.stride = stride /= counts[i];
+    const std::vector<double> knots = place(i, ruler.cells);
+    draft.knots.insert(draft.knots.end(), knots.begin(), knots.end());
+  }
+}
+
 }  // namespace
 
 void LayMesh(std::span<const Probe> probes, const Unit& anchor, double vertices, Draft& draft) {
@@ -118,30 +137,22 @@ void LayMesh(std::span<const Probe> probes, const Unit& anchor, double vertices,
   const double most = std::ranges::max(needs);
   for (int i = 0; i < draft.states; ++i) {
     needs[i] = draft.axes[i].step > 0 ? 16 * most : std::max(needs[i], most / 4);
+    if (draft.axes[i].step == 0 && draft.axes[i].previous >= draft.states) needs[i] /= 4;
   }
-  const std::vector<int> counts = ShareVertices(draft, needs, vertices);
   const int falling = ChooseDiagonal(probes, draft.states);
-  int stride = std::reduce(counts.begin(), counts.end(), 1, std::multiplies());
   draft.rulers.clear();
-  draft.knots.clear();
-  for (int i = 0; i < draft.states; ++i) {
-    const QbAxis& axis = draft.axes[i];
-    const int cells = counts[i] - (axis.periodic ? 0 : 1);
-    stride /= counts[i];
-    draft.rulers.push_back(
-        {static_cast<int32_t>(draft.knots.size()), cells, counts[i], stride, falling >> i & 1});
-    if (axis.step > 0) {
-      for (int k = 0; k <= cells; ++k) {
-        draft.knots.push_back(std::round(2 / axis.step * k / cells) * axis.step - 1);
-      }
-    } else {
-      const std::vector<double> knots = PlaceKnots(densities[i], cells, anchor[i]);
-      draft.knots.insert(draft.knots.end(), knots.begin(), knots.end());
-    }
-  }
+  for (int i = 0; i < draft.states; ++i) draft.rulers.push_back({.falling = falling >> i & 1});
+  LayRulers(ShareVertices(draft, needs, vertices), draft, [&](int i, int cells) {
+    const double step = draft.axes[i].step;
+    if (step == 0) return PlaceKnots(densities[i], cells, anchor[i]);
+    std::vector<double> knots;
+    for (int k = 0; k <= cells; ++k) knots.push_back(std::round(2 / step * k / cells) * step - 1);
+    return knots;
+  });
 }
 
-std::vector<float> SampleDensity(std::span<const Sample> samples, const QbMesh& mesh) {
+std::vector<float> SampleDensity(std::span<const Sample> samples, const Draft& draft) {
+  const QbMesh mesh = draft.view().mesh;
   std::vector<float> density(CountVertices(mesh));
   for (const Sample& sample : samples) {
     QbSimplex simplex;
@@ -154,7 +165,9 @@ std::vector<float> SampleDensity(std::span<const Sample> samples, const QbMesh& 
   for (int i = 0; i < mesh.axes; ++i) {
     const QbRuler& ruler = mesh.rulers[i];
     const double* knots = mesh.knots + ruler.first_knot;
-    const double length = kNearness * mesh.axes / 2;  // distances grow with the dimension
+    // Distances grow with the dimension.
+    const double length =
+        draft.IsParameter(i) ? kInfinity : kNearness * (draft.states - draft.parameters) / 2;
     std::vector<double> decays(ruler.cells);
     for (int k = 0; k < ruler.cells; ++k) decays[k] = std::exp((knots[k] - knots[k + 1]) / length);
     for (int block = 0; block < std::ssize(density); block += ruler.stride * ruler.vertices) {
@@ -165,6 +178,41 @@ std::vector<float> SampleDensity(std::span<const Sample> samples, const QbMesh& 
     }
   }
   return density;
+}
+
+Draft Coarsen(const Draft& fine, size_t max_bytes) {
+  Draft draft = fine;
+  draft.knots.clear();
+  draft.values.clear();
+  draft.coverage.clear();
+  const double room = static_cast<double>(max_bytes) - draft.Pack().size();
+  std::vector<double> needs;
+  for (const QbRuler& ruler : fine.rulers) needs.push_back(ruler.vertices);
+  std::vector<int> counts;
+  // A vertex takes two floats and a knot a double; the rest is padding.
+  for (double budget = room / 8;; budget *= 0.97) {
+    counts = ShareVertices(fine, needs, budget);
+    for (int i = 0; i < fine.states; ++i) counts[i] = std::min(counts[i], fine.rulers[i].vertices);
+    const int knots = std::reduce(counts.begin(), counts.end(), fine.states);
+    if (budget < 1 || 8.0 * (CountAll(counts) + knots + 1) <= room) break;
+  }
+  LayRulers(counts, draft, [&](int i, int cells) {
+    std::vector<double> knots;
+    for (int k = 0; k <= cells; ++k) {
+      const QbRuler& ruler = fine.rulers[i];
+      knots.push_back(fine.knots[ruler.first_knot + (k * ruler.cells + cells / 2) / cells]);
+    }
+    return knots;
+  });
+  const QbMesh from = fine.view().mesh;
+  const QbMesh to = draft.view().mesh;
+  for (int vertex = 0; vertex < CountVertices(to); ++vertex) {
+    QbSimplex simplex;
+    QbLocate(&from, VertexAt(to, vertex).data(), &simplex);
+    draft.values.push_back(QbInterpolate(&from, &simplex, fine.values.data()));
+    draft.coverage.push_back(QbInterpolate(&from, &simplex, fine.coverage.data()));
+  }
+  return draft;
 }
 
 }  // namespace qbound

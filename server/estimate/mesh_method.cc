@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "server/estimate/parameters.h"
+
 namespace qbound {
 namespace {
 
@@ -13,41 +15,46 @@ size_t WorkingSetCapacity(size_t budget) {
 
 }  // namespace
 
-MeshMethod::MeshMethod(Space space, double discount, size_t memory_budget_bytes)
+MeshMethod::MeshMethod(Space space, double discount, size_t memory_budget_bytes,
+                       EstimatorOptions options)
     : space_(std::move(space)),
       discount_(discount),
       budget_(memory_budget_bytes),
-      working_set_(space_, WorkingSetCapacity(budget_)),
+      options_(std::move(options)),
+      working_set_(space_, WorkingSetCapacity(budget_), options_.window),
+      schedule_(options_.window),
       estimate_(std::make_shared<Estimate>(space_)) {}
 
 void MeshMethod::Add(std::span<const Transition> transitions) {
   for (const Transition& transition : transitions) {
     working_set_.Add(transition);
-    schedule_.Observe(estimate_->frozen(), transition);
+    schedule_.Observe(estimate_->explorer(), Lift(space_, transition, 0));
   }
 }
 
 // In proportion to the log, so that planning costs about the same for each transition.
 double MeshMethod::WantedMoves() const {
-  return std::min(2000 + 50.0 * schedule_.transitions(), 1.25e6);
+  const double each = space_.parameters.empty() ? 1 : 4;  // they need vertices, and no data
+  return std::min(each * (2000 + 50.0 * schedule_.counted()), 1.25e6);
 }
 
 double MeshMethod::AffordableMoves() const {
-  return 0.6 * budget_ / (Graph::BytesPerMove(space_.states) + Planner::kBytesPerVertex / 2.0);
+  const int axes = space_.states + static_cast<int>(space_.parameters.size());
+  return 0.6 * budget_ / (Graph::BytesPerMove(axes) + Planner::kBytesPerVertex / 2.0);
 }
 
 bool MeshMethod::Work() {
   if (!planner_) {
     if (!schedule_.due()) return false;
     planning_ = schedule_.transitions();
-    planner_ = std::make_unique<Planner>(Planner::Order{space_, discount_, working_set_.witnesses(),
-                                                        std::min(WantedMoves(), AffordableMoves()),
-                                                        estimate_});
+    planner_ = std::make_unique<Planner>(
+        Planner::Order{space_, discount_, options_.reward, working_set_.Witnesses(),
+                       std::min(WantedMoves(), AffordableMoves()), estimate_});
   }
   if (planner_->Work()) return true;
   if (planner_->result()) estimate_ = planner_->result();
   planner_.reset();
-  schedule_.Planned(planning_, estimate_->frozen());
+  schedule_.Planned(planning_, estimate_->explorer());
   return schedule_.due();
 }
 
@@ -60,7 +67,7 @@ void MeshMethod::Save(ArchiveWriter& archive) const {
 bool MeshMethod::Load(ArchiveReader& archive) {
   if (!schedule_.Load(archive) || !working_set_.Load(archive)) return false;
   estimate_ = Estimate::Load(space_, archive);
-  return estimate_ && working_set_.witnesses().empty() == (schedule_.transitions() == 0);
+  return estimate_ && working_set_.empty() == (schedule_.transitions() == 0);
 }
 
 size_t MeshMethod::memory_bytes() const {

@@ -14,7 +14,7 @@ namespace qbound {
 // Keeps a working set of the log, and now and then plans afresh from it on a finer mesh.
 class MeshMethod : public Method {
  public:
-  MeshMethod(Space space, double discount, size_t memory_budget_bytes);
+  MeshMethod(Space space, double discount, size_t memory_budget_bytes, EstimatorOptions options);
 
   void Add(std::span<const Transition> transitions) override;
   bool Work() override;
@@ -23,6 +23,7 @@ class MeshMethod : public Method {
   bool Load(ArchiveReader& archive) override;
 
   std::shared_ptr<const Estimate> estimate() const override { return estimate_; }
+  std::optional<double> prediction_error() const override { return schedule_.prediction_error(); }
   size_t memory_bytes() const override;
   bool at_budget() const override { return WantedMoves() > AffordableMoves(); }
 
@@ -33,6 +34,7 @@ class MeshMethod : public Method {
   Space space_;
   double discount_;
   size_t budget_;
+  EstimatorOptions options_;
   WorkingSet working_set_;
   Schedule schedule_;
   std::unique_ptr<Planner> planner_;

@@ -1,17 +1,29 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "server/estimate/estimate.h"
 #include "server/space/learner.h"
 
 namespace qbound {
 
+// What a spec may say beyond its axes and its discount.
+struct EstimatorOptions {
+  std::vector<QbInstruction> reward;  // if declared; see QbModel::program
+  uint64_t window = 0;                // the estimate follows the last so many transitions, or all
+};
+
 // One way of learning an estimate.
 class Method : public Learner {
  public:
   // The last one that was completed. Never null, and the same object until there is a new one.
   virtual std::shared_ptr<const Estimate> estimate() const = 0;
+
+  // How far the model missed recent next states before it learned from them, against how far they
+  // moved.
+  virtual std::optional<double> prediction_error() const { return std::nullopt; }
 
   virtual size_t memory_bytes() const = 0;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "server/estimate/boundary.h"
+#include "server/estimate/drift.h"
 #include "server/estimate/sparse_fit.h"
 #include "server/estimate/tree.h"
 
@@ -54,13 +55,18 @@ void AddCandidates(const QbAxis& axis, int input, std::vector<double> seen, bool
   if (spans_zero) add(kQbJump, zero, 1, 14);
 }
 
+// An action, or a past value of one.
+bool HoldsAction(const Draft& draft, int axis) {
+  return axis >= draft.states || (axis >= 0 && HoldsAction(draft, draft.axes[axis].previous));
+}
+
 std::vector<Candidate> Dictionary(const Draft& draft, std::span<const Row> rows, int inputs) {
   std::vector<Candidate> dictionary;
   for (int input = 0; input < inputs && !rows.empty(); ++input) {
     std::vector<double> seen;
     for (const Row& row : rows) seen.push_back(row.inputs[input]);
     AddCandidates(draft.axes[input % draft.size()], input, std::move(seen), inputs > draft.size(),
-                  input % draft.size() >= draft.states, dictionary);
+                  HoldsAction(draft, input % draft.size()), dictionary);
   }
   return dictionary;
 }
@@ -147,6 +153,7 @@ Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& 
                                                      .leaf_cost = 100 * negligible * negligible})
                               : CorrectLocally(residuals, inputs);
   }
+  CorrectForDrift(draft, Residuals(rows, regression), regression.formula);
   regression.error = std::sqrt(SquaredTargets(Residuals(rows, regression)) / n);
   co_yield {};
 }
@@ -194,7 +201,7 @@ std::vector<Row> MotionRows(std::span<const Sample> samples, int axis) {
   const bool plenty = 4 * std::ranges::count_if(samples, free) > std::ssize(samples);
   std::vector<Row> rows;
   for (const Sample& s : samples) {
-    if (!plenty || free(s)) rows.push_back({s.inputs.data(), s.change[axis]});
+    if (!plenty || free(s)) rows.push_back({s.inputs.data(), s.change[axis], 1, s.stale});
   }
   return rows;
 }
@@ -209,7 +216,7 @@ Task FitMotion(const Draft& draft, std::span<const Sample> samples, int i, Regre
     if (!s.clipped || std::abs(next) < 1 - 1e-6 || free == samples.size()) continue;
     const double shortfall = next * (s.change[i] - motion.At(s.inputs.data()));
     if (shortfall > 4 * motion.error + 0.01 * motion.seen.width())
-      rows.push_back({s.inputs.data(), s.change[i]});
+      rows.push_back({s.inputs.data(), s.change[i], 1, s.stale});
   }
   if (rows.size() < free + 3) co_return;
   std::ranges::sort(rows, {}, &Row::inputs);  // back into the order of time
@@ -266,14 +273,20 @@ Task FitOutputs(std::span<const Sample> samples, Draft& draft) {
   const int inputs = draft.size() + draft.states;
   for (int i = 0; i < draft.states; ++i) {
     Regression motion;
-    for (Task task = FitMotion(draft, samples, i, motion); task.Resume();) co_yield {};
+    if (const int source = draft.axes[i].previous; source >= 0) {
+      motion.formula = {{{kQbLine, source, 0, 1}, {kQbLine, i, 0, 1}}, {{1, {1}}, {-1, {2}}}};
+      motion.seen = {-1, 1};
+    } else if (!draft.IsParameter(i)) {
+      for (Task task = FitMotion(draft, samples, i, motion); task.Resume();) co_yield {};
+    }
     AppendOutput(motion, motion.seen.Widened((motion.exact ? 4 : 0.5) * motion.seen.width()),
                  draft);
   }
 
+  const bool learned = draft.program.empty();
   std::vector<Row> rows;
   for (const Sample& s : samples) {
-    if (!s.terminated) rows.push_back({s.inputs.data(), s.reward});
+    if (learned && !s.terminated) rows.push_back({s.inputs.data(), s.reward, 1, s.stale});
   }
   Regression reward;
   for (Task task = Regress(draft, rows, inputs, reward); task.Resume();) co_yield {};
@@ -288,7 +301,7 @@ Task FitOutputs(std::span<const Sample> samples, Draft& draft) {
 
   rows.clear();
   for (const Sample& s : samples) {
-    if (!s.terminated) continue;
+    if (!learned || !s.terminated) continue;
     rows.push_back({s.inputs.data(), s.reward - range.Clamp(reward.At(s.inputs.data()))});
   }
   Regression final_reward;
@@ -303,7 +316,7 @@ void Retime(const QbModel& model, Sample& sample) {
   std::copy_n(sample.inputs.begin(), model.states + model.actions, path.at);
   QbStep(&model, 1, &path);  // the measured rate would carry its noise into the inputs
   for (int i = 0; i < model.states; ++i) {
-    if (model.axes[i].step > 0) continue;
+    if (model.axes[i].step > 0 || model.axes[i].previous >= 0) continue;
     const auto wrap = [&](double z) {
       return model.axes[i].periodic ? QbWrap(z) : QbClamp(z, -3, 3);
     };
@@ -315,6 +328,12 @@ void Retime(const QbModel& model, Sample& sample) {
 }  // namespace
 
 Task FitModel(std::vector<Sample> samples, Draft& draft) {
+  for (Sample& sample : samples) {
+    for (int i = draft.states - draft.parameters; i < draft.states; ++i) {
+      sample.inputs[i] = sample.inputs[draft.size() + i] = 0;  // so that no fit depends on them
+    }
+  }
+  DropStaleIfNeedless(draft, samples);
   const auto off_beat = [](const Sample& s) { return std::abs(s.periods - 1) > 0.2; };
   if (10 * std::ranges::count_if(samples, off_beat) > std::ssize(samples)) {
     Draft rough = draft;

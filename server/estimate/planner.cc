@@ -67,9 +67,7 @@ Task Planner::Guess(const QbPolicy& previous, std::vector<float>& values) const 
   if (previous.values == nullptr) co_return;
   const double scale = previous.settings->reward_scale / draft_.settings.reward_scale;
   for (int vertex = 0; vertex < std::ssize(values); ++vertex) {
-    Unit point;
-    for (int i = 0; i < mesh.axes; ++i) point[i] = *KnotOf(mesh, vertex, i);
-    point = Reframe(model, point.data(), previous.model);
+    const Unit point = Reframe(model, VertexAt(mesh, vertex).data(), previous.model);
     QbSimplex simplex;
     QbLocate(&previous.mesh, point.data(), &simplex);
     values[vertex] =
@@ -105,7 +103,7 @@ Task Planner::SolveExplorer(const std::vector<float>& density, Draft& explorer) 
   const double curiosity =
       Aimless(draft_.view().model) ? 1 : std::clamp(1000 / transitions, 0.25, 1.0);
   const std::vector<float> bonus =
-      ExplorationBonus(order_.space, draft_, samples_, density, curiosity * spread_);
+      ExplorationBonus(lifted_, draft_, samples_, density, curiosity * spread_);
   explorer.settings.discount = std::min(order_.discount, kSafeDiscount);
   explorer.settings.outside_cost = 0;
   const Graph::Objective objective{explorer.settings.discount, explorer.settings.outside_cost,
@@ -115,14 +113,27 @@ Task Planner::SolveExplorer(const std::vector<float>& density, Draft& explorer) 
   for (Task task = graph_.Solve(objective, explorer.values, converged); task.Resume();) co_yield {};
 }
 
-Task Planner::Run() {
-  draft_ = ChooseFrame(order_.space, order_.witnesses);
-  samples_ = ToSamples(draft_.view(), order_.witnesses);
+// Chooses the frame, and fits the model.
+Task Planner::Identify() {
+  std::vector<Witness>& witnesses = order_.witnesses;
+  const auto lifted = [&] {
+    std::vector<Witness> copy = witnesses;
+    for (Transition& t : copy) t = Lift(order_.space, t, t.position);
+    return copy;
+  };
+  draft_ = ChooseFrame(lifted_, lifted());
+  DeclareReward(lifted_, order_.reward, draft_);
+  samples_ = ToSamples(draft_.view(), lifted());
   co_yield {};
-  Thin(order_.space, 400 + order_.witnesses.size() / 3, order_.witnesses);
-  Task fit = FitModel(ToSamples(draft_.view(), order_.witnesses), draft_);
+  const size_t stale = std::ranges::count_if(witnesses, &Witness::stale);
+  const size_t spared = stale > 0 ? std::min<size_t>(witnesses.size() - stale, 1000) : 0;
+  Thin(order_.space, 400 + witnesses.size() / 3, spared, witnesses);
+  Task fit = FitModel(ToSamples(draft_.view(), lifted()), draft_);
   while (fit.Resume()) co_yield {};
+}
 
+Task Planner::Run() {
+  for (Task task = Identify(); task.Resume();) co_yield {};
   const bool free = draft_.outputs[draft_.states + kQbReward].hi >= 0;
   draft_.settings.discount = free && order_.discount == 1 ? kImpatientDiscount : order_.discount;
   ChooseLevels(order_.moves, draft_);
@@ -133,7 +144,7 @@ Task Planner::Run() {
       Aimless(unmeshed.model) ? std::min(order_.moves, 8000 + order_.moves / 8) : order_.moves;
   LayMesh(ChooseProbes(samples_, draft_, order_.previous->frozen()), Anchor(),
           moves / QbGridSize(&unmeshed), draft_);
-  const std::vector<float> density = SampleDensity(samples_, draft_.view().mesh);
+  const std::vector<float> density = SampleDensity(samples_, draft_);
   for (const float nearby : density) draft_.coverage.push_back(1 - std::exp(-2 * nearby));
   co_yield {};
   for (Task task = graph_.Build(draft_.view()); task.Resume();) co_yield {};

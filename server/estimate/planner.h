@@ -8,6 +8,7 @@
 #include "server/estimate/estimate.h"
 #include "server/estimate/frame.h"
 #include "server/estimate/graph.h"
+#include "server/estimate/parameters.h"
 #include "server/estimate/task.h"
 #include "server/estimate/working_set.h"
 
@@ -19,6 +20,7 @@ class Planner {
   struct Order {
     Space space;
     double discount;
+    std::vector<QbInstruction> reward;         // if declared
     std::vector<Witness> witnesses;            // at least one
     double moves;                              // vertices times actions, roughly
     std::shared_ptr<const Estimate> previous;  // whose values are the first guess
@@ -26,7 +28,8 @@ class Planner {
 
   static constexpr size_t kBytesPerVertex = 72;  // besides its moves
 
-  explicit Planner(Order order) : order_(std::move(order)), task_(Run()) {}
+  explicit Planner(Order order)
+      : order_(std::move(order)), lifted_(Lift(order_.space)), task_(Run()) {}
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
 
@@ -39,12 +42,14 @@ class Planner {
 
  private:
   Task Run();
+  Task Identify();
   Task SolveValues();
   Task SolveExplorer(const std::vector<float>& density, Draft& explorer);
   Unit Anchor() const;
   Task Guess(const QbPolicy& previous, std::vector<float>& values) const;
 
   Order order_;
+  Space lifted_;
   std::vector<Sample> samples_;
   Draft draft_;
   double spread_ = 0;  // of the rewards

@@ -64,7 +64,7 @@ std::vector<Unit> GuessSetPoints(std::span<const Sample> samples, const Draft& d
   const auto running = [](const Sample& s) { return s.terminated ? -kInfinity : s.reward; };
   const Sample& richest = *std::ranges::max_element(samples, {}, running);
   const auto peak = std::ranges::max_element(draft.values) - draft.values.begin();
-  for (int i = 0; i < draft.states; ++i) {
+  for (int i = 0; i < draft.states - draft.parameters; ++i) {
     for (const Sample& s : samples) guesses[0][i] += s.first ? s.inputs[i] / firsts : 0;
     guesses[1][i] = richest.inputs[i];
     guesses[2][i] = *KnotOf(draft.view().mesh, peak, i);
@@ -72,12 +72,41 @@ std::vector<Unit> GuessSetPoints(std::span<const Sample> samples, const Draft& d
   return guesses;
 }
 
+// Follows the set-point from the middle of each parameter's range to its ends.
+Task FollowParameters(Unit centre, Draft& draft) {
+  const QbModel model = draft.view().model;
+  for (int k = 0; k < draft.parameters; ++k) {
+    for (const int direction : {-1, 1}) {
+      Unit last = centre;
+      for (int n = kQbShifts / 2 + direction; 0 <= n && n < kQbShifts; n += direction) {
+        Unit point = last;
+        point[draft.states - draft.parameters + k] = 2.0 * n / (kQbShifts - 1) - 1;
+        point = FindSetPoint(model, {&point, 1}).value_or(point);
+        QbShift& shift = draft.shifts[k * kQbShifts + n];
+        shift = draft.shifts[k * kQbShifts + n - direction];
+        for (int i = 0; i < draft.size(); ++i) {
+          shift.by[i] += draft.axes[i].periodic ? QbWrap(point[i] - last[i]) : point[i] - last[i];
+        }
+        last = point;
+      }
+      co_yield {};
+    }
+  }
+}
+
 // The reward's own curvature is the right cost if the reward is quadratic and nothing saturates or
 // ends. For the other cases each axis's weight is then searched for.
 Task TuneGains(const Rehearsal& rehearsal, std::span<const Take> takes, Unit centre, Draft& draft) {
   const QbPolicy policy = draft.view();
-  const MatrixXd jacobian = Linearise(policy.model, centre);
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> modes(CostCurvature(policy.model, centre, 0.1));
+  MatrixXd jacobian = Linearise(policy.model, centre);
+  MatrixXd curvature = CostCurvature(policy.model, centre, 0.1);
+  // The centre follows the parameters, so they are never off it.
+  for (int i = draft.states - draft.parameters; i < draft.states; ++i) {
+    jacobian(i, i) = -1;
+    curvature.row(i).setZero();
+    curvature.col(i).setZero();
+  }
+  const Eigen::SelfAdjointEigenSolver<MatrixXd> modes(curvature);
   MatrixXd cost = modes.eigenvectors() * modes.eigenvalues().cwiseMax(0).asDiagonal() *
                   modes.eigenvectors().transpose();
   const double largest = cost.diagonal().head(draft.states).maxCoeff();
@@ -101,6 +130,7 @@ Task TuneGains(const Rehearsal& rehearsal, std::span<const Take> takes, Unit cen
   improves(cost, draft.settings.discount);
   for (const double factor : {9.0, 3.0}) {
     for (int i = draft.size() - 1; i >= 0; --i) {
+      if (draft.IsParameter(i)) continue;
       VectorXd scales = VectorXd::Ones(draft.size());
       for (const double change : {factor, 1 / factor}) {
         scales[i] = std::sqrt(change);
@@ -159,10 +189,12 @@ Task AddRegulator(std::span<const Sample> samples, int take_count, Draft& draft)
   QbStep(&policy.model, 1, &rest);
   const double staying = rest.reward / std::max(1 - draft.settings.discount, 1e-6);
   if (staying < planned - 0.25 * draft.settings.outside_cost) co_return;
+  std::ranges::copy(*centre, draft.settings.regulator.centre);
+  for (Task task = FollowParameters(*centre, draft); task.Resume();) co_yield {};
   co_yield {};
 
   const Rehearsal rehearsal(policy);
-  const std::vector<Take> takes = ChooseTakes(samples, policy.model, *centre, take_count);
+  const std::vector<Take> takes = ChooseTakes(samples, policy, take_count);
   for (Task task = TuneGains(rehearsal, takes, *centre, draft); task.Resume();) co_yield {};
   if (draft.settings.regulator.radius == 0) co_return;
   for (Task task = ChooseRadius(rehearsal, takes, draft); task.Resume();) co_yield {};

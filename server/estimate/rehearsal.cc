@@ -58,8 +58,9 @@ double Rehearsal::Play(const QbPolicy& policy, std::span<const Take> takes) cons
   return mean;
 }
 
-std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbModel& model,
-                              const Unit& centre, int count) {
+std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbPolicy& policy, int count) {
+  const QbModel& model = policy.model;
+  const int moving = model.states - model.parameters;
   std::vector<const Sample*> firsts;
   for (const Sample& sample : samples) {
     if (sample.first) firsts.push_back(&sample);
@@ -68,22 +69,27 @@ std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbModel& mo
   const size_t half = count / 2;
   SplitMix random(2);
   std::vector<Take> takes(2 * half);
-  const auto place = [&](Take& take, int i, const Sample& sample, double factor) {
+  const auto place = [&](Take& take, int i, const Sample& sample, double factor, bool own_centre) {
+    Unit centre;
+    QbSetPoint(&policy, own_centre ? take.start.data() : Unit{}.data(), centre.data());
     const auto wrap = [&](double z) { return model.axes[i].periodic ? QbWrap(z) : z; };
     take.start[i] = wrap(centre[i] + factor * wrap(sample.inputs[i] - centre[i]));
   };
   for (size_t n = 0; n < half; ++n) {
     takes[n].weight = 0.85 / half;
     takes[half + n].weight = 0.15 / half;
-    for (int i = 0; i < model.states; ++i) {
+    for (int i = moving; i < model.states; ++i) {
+      takes[n].start[i] = takes[half + n].start[i] = random.Signed();
+    }
+    for (int i = 0; i < moving; ++i) {
       if (n < firsts.size()) {
-        place(takes[n], i, *firsts[std::max(n, n * firsts.size() / half)], 1);
+        place(takes[n], i, *firsts[std::max(n, n * firsts.size() / half)], 1, false);
       } else {  // there were few episodes, so their coordinates are mixed and mirrored
         const Sample& first = *firsts[static_cast<size_t>(random.Uniform() * firsts.size())];
-        place(takes[n], i, first, random.Uniform() < 0.5 ? -1.2 : 1.2);
+        place(takes[n], i, first, random.Uniform() < 0.5 ? -1.2 : 1.2, false);
       }
       place(takes[half + n], i, samples[(2 * n + 1) * samples.size() / (2 * half)],
-            0.8 * std::pow(0.5, n % 4));
+            0.8 * std::pow(0.5, n % 4), true);
     }
   }
   return takes;

@@ -41,8 +41,7 @@ class Rehearsal {
 };
 
 // So many states to rehearse a regulator from. Half, which count the most, are like those at which
-// episodes began; the others are visited ones, drawn towards the centre by various factors.
-std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbModel& model,
-                              const Unit& centre, int count);
+// episodes began; the others are visited ones, drawn towards its centre by various factors.
+std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbPolicy& policy, int count);
 
 }  // namespace qbound

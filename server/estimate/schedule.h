@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 
-#include "server/estimate/working_set.h"
+#include "server/estimate/frame.h"
 #include "server/frozen/policy.h"
 #include "server/space/archive.h"
 
@@ -12,6 +14,8 @@ namespace qbound {
 // did not expect the new transitions. All plans together thus cost a small multiple of the last.
 class Schedule {
  public:
+  explicit Schedule(uint64_t window) : window_(window > 0 ? window : UINT64_MAX) {}
+
   // `policy` is the present one, which has no values if there is none.
   void Observe(const QbPolicy& policy, const Transition& transition);
 
@@ -21,11 +25,20 @@ class Schedule {
   void Planned(uint64_t transitions, const QbPolicy& policy);
 
   uint64_t transitions() const { return seen_; }
+  uint64_t counted() const { return std::min(seen_, window_); }
+
+  // sqrt(sum miss^2 / sum change^2), over about the last hundred transitions that were observed.
+  std::optional<double> prediction_error() const;
 
   void Save(ArchiveWriter& archive) const;
   bool Load(ArchiveReader& archive);
 
  private:
+  double Surprise(const QbPolicy& policy, const Transition& transition);
+
+  uint64_t window_;
+  double missed_ = 0;
+  double moved_ = 0;
   uint64_t seen_ = 0;
   uint64_t planned_ = 0;
   double surprise_ = 0;        // a cumulative sum that leaks

@@ -62,7 +62,8 @@ Unit ClimbEquilibria(const QbModel& model, Unit point, const Unit& home) {
     const Eigen::MatrixXd along = Eigen::MatrixXd::Identity(axes, axes) + corrector * jacobian;
     const double before = worth;
     for (int k = 0; k < 2 * axes; ++k) {
-      if (along.col(k / 2).norm() < 0.2) continue;
+      const bool given = model.states - model.parameters <= k / 2 && k / 2 < model.states;
+      if (given || along.col(k / 2).norm() < 0.2) continue;
       Unit trial = Moved(model, point, along.col(k / 2) * (k % 2 == 0 ? step : -step));
       for (int n = 0; n < 3; ++n) trial = Moved(model, trial, corrector * Drift(model, trial));
       if (const double w = Worth(model, trial, home); w > worth)

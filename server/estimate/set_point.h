@@ -16,7 +16,7 @@ Eigen::MatrixXd Linearise(const QbModel& model, const Unit& point);
 Eigen::MatrixXd CostCurvature(const QbModel& model, const Unit& point, double reach);
 
 // The state and action that the model can hold for the highest reward, as far as a search from each
-// guess finds. Of equally good ones it is the nearest to the first guess.
+// guess finds. Of equally good ones it is the nearest to the first guess. The parameters stay.
 std::optional<Unit> FindSetPoint(const QbModel& model, std::span<const Unit> guesses);
 
 }  // namespace qbound

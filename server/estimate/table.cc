@@ -39,7 +39,7 @@ double Table::Backup(const State& state, const Objective& objective, double rewa
       sum += tally.count * (tally.reward / reward_scale + discount * values[successors_[n]]);
     }
     const double value =
-        sum / count + (objective.bonus > 0 ? objective.bonus / std::sqrt(count) : 0);
+        sum / count + (objective.bonus > 0 ? objective.bonus / std::sqrt(std::max(count, 1.0)) : 0);
     if (entries != nullptr) entries->push_back({key, value});
     best = std::max(best, value);
   }

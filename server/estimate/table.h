@@ -18,6 +18,7 @@ struct Tally {
   double count;
   double reward;    // the mean
   double discount;  // the mean of discount^periods
+  uint64_t dated;   // how many transitions there were when `count` was last aged
 };
 
 // The finite decision process whose chances are the observed frequencies.

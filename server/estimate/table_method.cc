@@ -23,13 +23,14 @@ std::vector<QbEntry> EntriesOf(const QbPolicy& policy, double reward_scale) {
 bool TableMethod::Suits(const Space& space) {
   double points = 1;
   for (const Axis& axis : space.axes) points *= axis.discrete() ? axis.values.size() : kInfinity;
-  return points < 0x1p62;
+  return points < 0x1p62 && space.parameters.empty();
 }
 
-TableMethod::TableMethod(Space space, double discount, size_t memory_budget_bytes)
+TableMethod::TableMethod(Space space, double discount, size_t memory_budget_bytes, uint64_t window)
     : space_(std::move(space)),
       discount_(discount),
       capacity_(std::clamp<size_t>(memory_budget_bytes / kBytesPerTally, 64, 1 << 19)),
+      window_(window),
       estimate_(std::make_shared<Estimate>(space_)) {}
 
 uint64_t TableMethod::Key(const Point& point, int begin, int end) const {
@@ -41,9 +42,15 @@ uint64_t TableMethod::Key(const Point& point, int begin, int end) const {
   return key;
 }
 
+// A transition that is one window old counts e^-5.
+void TableMethod::Age(Tally& tally) const {
+  const double age = added_ - std::exchange(tally.dated, added_);
+  if (window_ > 0) tally.count = std::max(tally.count * std::exp(-5 * age / window_), 1e-100);
+}
+
 void TableMethod::Add(std::span<const Transition> transitions) {
-  added_ += transitions.size();
   for (const Transition& t : transitions) {
+    ++added_;
     const std::pair key(Key(t.from, 0, space_.size()),
                         t.terminated ? Tally::kEnded : Key(t.to, 0, space_.states));
     auto found = index_.find(key);
@@ -53,6 +60,7 @@ void TableMethod::Add(std::span<const Transition> transitions) {
       tallies_.push_back({key.first, key.second});
     }
     Tally& tally = tallies_[found->second];
+    Age(tally);
     const double share = 1 / ++tally.count;
     tally.reward = std::lerp(tally.reward, t.reward, share);
     tally.discount =
@@ -62,7 +70,8 @@ void TableMethod::Add(std::span<const Transition> transitions) {
 
 // A solve costs as much as the table is large, so a large one waits for a share of new data.
 bool TableMethod::Due() const {
-  return added_ - solved_ > (tallies_.size() <= kSmallTable ? 0 : solved_ / 2);
+  const uint64_t counted = window_ > 0 ? std::min(solved_, window_) : solved_;
+  return added_ - solved_ > (tallies_.size() <= kSmallTable ? 0 : counted / 2);
 }
 
 Task TableMethod::Solve() {
@@ -81,6 +90,7 @@ Task TableMethod::Solve() {
   const double scale = draft.settings.reward_scale = largest > 0 ? largest : 1;
   const double horizon = 1 / (1 - std::min(discount_, kSafeDiscount));
   const double worst = std::min(least.reward / scale, 0.0) * horizon;
+  for (Tally& tally : tallies_) Age(tally);
   const Table table(tallies_, actions);
   Draft explorer = draft;
   co_yield {};
@@ -119,7 +129,8 @@ bool TableMethod::Work() {
 void TableMethod::Save(ArchiveWriter& archive) const {
   std::vector<uint64_t> keys;
   std::vector<double> numbers;
-  for (const Tally& tally : tallies_) {
+  for (Tally tally : tallies_) {
+    Age(tally);
     keys.insert(keys.end(), {tally.from, tally.to});
     numbers.insert(numbers.end(), {tally.count, tally.reward, tally.discount});
   }
@@ -136,9 +147,9 @@ bool TableMethod::Load(ArchiveReader& archive) {
   const std::vector<uint64_t> keys = archive.ReadVector<uint64_t>();
   const std::vector<double> numbers = archive.ReadVector<double>();
   for (size_t n = 0; 2 * n + 2 <= keys.size() && 3 * n + 3 <= numbers.size(); ++n) {
-    const Tally tally{keys[2 * n], keys[2 * n + 1], numbers[3 * n], numbers[3 * n + 1],
-                      numbers[3 * n + 2]};
-    if (!Interval{1, 0x1p64}.Contains(tally.count) || !std::isfinite(tally.reward) ||
+    const Tally tally{keys[2 * n],        keys[2 * n + 1],    numbers[3 * n],
+                      numbers[3 * n + 1], numbers[3 * n + 2], added_};
+    if (!Interval{1e-100, 0x1p64}.Contains(tally.count) || !std::isfinite(tally.reward) ||
         !Interval{0, 1}.Contains(tally.discount)) {
       return false;
     }

@@ -18,10 +18,10 @@ namespace qbound {
 // and action, and solves that process exactly.
 class TableMethod : public Method {
  public:
-  // Whether every axis is discrete, and a point fits into a key.
+  // Whether every axis is discrete, a point fits into a key, and there are no parameters.
   static bool Suits(const Space& space);
 
-  TableMethod(Space space, double discount, size_t memory_budget_bytes);
+  TableMethod(Space space, double discount, size_t memory_budget_bytes, uint64_t window);
 
   void Add(std::span<const Transition> transitions) override;
   bool Work() override;
@@ -35,12 +35,14 @@ class TableMethod : public Method {
 
  private:
   uint64_t Key(const Point& point, int begin, int end) const;
+  void Age(Tally& tally) const;
   bool Due() const;
   Task Solve();
 
   Space space_;
   double discount_;
   size_t capacity_;
+  uint64_t window_;
   std::vector<Tally> tallies_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, size_t> index_;  // by `from` and `to`
   uint64_t added_ = 0;

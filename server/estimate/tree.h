@@ -12,6 +12,7 @@ struct Row {
   const double* inputs;
   double target;
   double weight = 1;
+  bool stale = false;  // older than the window
 };
 
 struct TreeOptions {

@@ -16,7 +16,7 @@ struct Keyed {
 
 // The witnesses in Morton order: each further bit of a key halves a cell along the next axis.
 // The ends and beginnings of episodes are few and precious, so the first two bits keep them apart.
-std::vector<Keyed> MortonOrder(const Space& space, const std::vector<Witness>& witnesses) {
+std::vector<Keyed> MortonOrder(const Space& space, std::span<const Witness> witnesses) {
   const int axes = space.size();
   const int bits = std::min(62 / axes, 8);
   std::array<uint64_t, 256> spread{};  // a number with its bits `axes` apart
@@ -64,20 +64,20 @@ int KnockOut(std::span<const Keyed> cell, std::vector<Defeat>& defeats) {
 
 }  // namespace
 
-void Thin(const Space& space, size_t count, std::vector<Witness>& witnesses) {
-  if (witnesses.size() <= count) return;
-  std::vector<Defeat> defeats(witnesses.size());
-  KnockOut(MortonOrder(space, witnesses), defeats);
+void Thin(const Space& space, size_t count, size_t spared, std::vector<Witness>& witnesses) {
+  if (witnesses.size() <= count + spared) return;
+  std::vector<Defeat> defeats(witnesses.size() - spared);
+  KnockOut(MortonOrder(space, std::span(witnesses).first(defeats.size())), defeats);
 
   // Those that lost in the smallest cells go, the oldest first.
   std::array<size_t, 66> to_drop{};
   for (const Defeat& defeat : defeats) ++to_drop[defeat.level];
-  size_t surplus = witnesses.size() - count;
+  size_t surplus = defeats.size() - count;
   for (size_t& at_level : to_drop) surplus -= at_level = std::min(at_level, surplus);
 
   size_t kept = 0;
   for (size_t n = 0; n < witnesses.size(); ++n) {
-    if (to_drop[defeats[n].level] > 0) {
+    if (n < defeats.size() && to_drop[defeats[n].level] > 0) {
       --to_drop[defeats[n].level];
       witnesses[defeats[n].winner].weight += witnesses[n].weight;
     } else {
@@ -88,12 +88,22 @@ void Thin(const Space& space, size_t count, std::vector<Witness>& witnesses) {
 }
 
 void WorkingSet::Add(const Transition& transition) {
-  if (witnesses_.size() >= capacity_) Thin(space_, capacity_ / 2, witnesses_);
+  if (witnesses_.size() >= capacity_) {
+    Thin(space_, capacity_ / 2, std::min<uint64_t>(window_, capacity_ / 4), witnesses_);
+  }
   const bool continues =
       !witnesses_.empty() && !witnesses_.back().terminated &&
       std::equal(transition.from.begin(), transition.from.begin() + space_.states,
                  witnesses_.back().to.begin());
+  const uint64_t number = witnesses_.empty() ? 0 : witnesses_.back().position + 1;
   witnesses_.push_back({transition, 1, !continues});
+  witnesses_.back().position = number;  // the window does not count what was excluded
+}
+
+std::vector<Witness> WorkingSet::Witnesses() const {
+  std::vector<Witness> copy = witnesses_;
+  for (Witness& w : copy) w.stale = window_ > 0 && copy.back().position - w.position >= window_;
+  return copy;
 }
 
 void WorkingSet::Save(ArchiveWriter& archive) const {
@@ -101,15 +111,15 @@ void WorkingSet::Save(ArchiveWriter& archive) const {
   for (const Witness& w : witnesses_) {
     numbers.insert(numbers.end(), w.from.begin(), w.from.begin() + space_.size());
     numbers.insert(numbers.end(), w.to.begin(), w.to.begin() + space_.states);
-    numbers.insert(numbers.end(),
-                   {w.reward, w.periods, w.terminated ? 1.0 : 0.0, w.weight, w.first ? 1.0 : 0.0});
+    numbers.insert(numbers.end(), {w.reward, w.periods, w.terminated ? 1.0 : 0.0, w.weight,
+                                   w.first ? 1.0 : 0.0, static_cast<double>(w.position)});
   }
   archive.Write(numbers);
 }
 
 bool WorkingSet::Load(ArchiveReader& archive) {
   const std::vector<double> numbers = archive.ReadVector<double>();
-  const size_t stride = space_.size() + space_.states + 5;
+  const size_t stride = space_.size() + space_.states + 6;
   const auto finite = [](double x) { return std::isfinite(x); };
   if (numbers.size() % stride != 0 || !std::ranges::all_of(numbers, finite)) return false;
   for (auto next = numbers.begin(); next != numbers.end();) {
@@ -121,9 +131,10 @@ bool WorkingSet::Load(ArchiveReader& archive) {
     w.terminated = *next++ != 0;
     w.weight = *next++;
     w.first = *next++ != 0;
+    w.position = static_cast<uint64_t>(std::clamp(*next++, 0.0, 0x1p63));
     if (w.periods <= 0 || w.weight < 1 || w.weight > 0x1p64) return false;
   }
-  Thin(space_, capacity_, witnesses_);
+  Thin(space_, capacity_, 0, witnesses_);
   return archive.ok();
 }
 

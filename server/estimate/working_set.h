@@ -11,20 +11,26 @@ namespace qbound {
 struct Witness : Transition {
   double weight = 1;
   bool first = false;  // it does not continue the transition before it
+  bool stale = false;  // older than the window
 };
 
 // Reduces the witnesses to at most `count`, spread as evenly as they allow, in their old order. The
-// newest in each neighbourhood stays and takes over the weight of the others.
-void Thin(const Space& space, size_t count, std::vector<Witness>& witnesses);
+// newest in each neighbourhood stays and takes over the weight of the others. The last `spared`
+// stay too, and do not count.
+void Thin(const Space& space, size_t count, size_t spared, std::vector<Witness>& witnesses);
 
 // A bounded, well-spread part of the log. Adding costs amortised constant time.
 class WorkingSet {
  public:
-  WorkingSet(Space space, size_t capacity) : space_(std::move(space)), capacity_(capacity) {}
+  WorkingSet(Space space, size_t capacity, uint64_t window)
+      : space_(std::move(space)), capacity_(capacity), window_(window) {}
 
   void Add(const Transition& transition);
 
-  const std::vector<Witness>& witnesses() const { return witnesses_; }
+  // A copy in which the stale ones are marked.
+  std::vector<Witness> Witnesses() const;
+
+  bool empty() const { return witnesses_.empty(); }
   size_t memory_bytes() const { return witnesses_.capacity() * sizeof(Witness); }
 
   void Save(ArchiveWriter& archive) const;
@@ -33,6 +39,7 @@ class WorkingSet {
  private:
   Space space_;
   size_t capacity_;
+  uint64_t window_;
   std::vector<Witness> witnesses_;
 };
 

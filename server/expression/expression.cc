@@ -113,7 +113,7 @@ absl::StatusOr<Expression> Expression::Parse(const std::string& text,
   if (!program.ok()) return program.status();
   if (!QbProgramIsSound(program->data(), static_cast<int>(program->size()),
                         static_cast<int>(names.size()))) {
-    return absl::InvalidArgumentError("has over 512 parts, or nests over 32 deep; simplify it");
+    return absl::InvalidArgumentError("nests over 32 deep; simplify it");
   }
   Expression expression;
   expression.program_ = *std::move(program);

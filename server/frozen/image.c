@@ -12,6 +12,7 @@ static int QbAxesAreSound(const struct QbPolicy* policy) {
     if (!QbFinite(axis->centre) || !QbFinite(axis->scale) || !(axis->scale > 0)) return 0;
     if (!(axis->step >= 0 && axis->step <= 2)) return 0;
     if (!policy->values && axis->step == 0) return 0;
+    if (!QbWithin(axis->previous, -1, model->states + model->actions - 1)) return 0;
     for (int side = 0; side < 2; ++side) {
       if (!QbWithin(axis->stop_axis[side], -1, model->states - 1)) return 0;
     }
@@ -59,6 +60,21 @@ static int QbModelIsSound(const struct QbModel* model, const int32_t* counts) {
   return 1;
 }
 
+static int QbRewardIsSound(const struct QbModel* model, const int32_t* counts) {
+  const int axes = model->states + model->actions;
+  if (!model->program) return 1;
+  for (int i = 0; i < axes; ++i) {
+    const struct QbAxis* axis = &model->axes[i];
+    if (axis->step == 0) continue;
+    const int64_t last = QbFromUnit(axis, 1);
+    if (!QbWithin(axis->first_label, 0, counts[kQbLabelArray] - 1 - last)) {
+      return 0;
+    }
+  }
+  return QbProgramIsSound(model->program, model->program_length,
+                          axes + model->states - model->parameters + 1);
+}
+
 static int QbMeshIsSound(const struct QbMesh* mesh, const int32_t* counts) {
   int64_t vertices = 1;
   if (counts[kQbRulerArray] != mesh->axes) return 0;
@@ -86,7 +102,10 @@ static int QbFindArrays(const void* image, size_t size, const void** arrays) {
                                                     sizeof(double),
                                                     sizeof(float),
                                                     sizeof(float),
-                                                    sizeof(struct QbEntry)};
+                                                    sizeof(struct QbEntry),
+                                                    sizeof(struct QbInstruction),
+                                                    sizeof(double),
+                                                    sizeof(struct QbShift)};
   const struct QbImageHeader* header = (const struct QbImageHeader*)image;
   uint64_t offset = sizeof *header;
   for (int i = 0; i < kQbArrays; ++i) {
@@ -102,6 +121,8 @@ int QbOpen(const void* image, size_t size, struct QbPolicy* policy) {
   const void* arrays[kQbArrays];
   if (size < sizeof *header || header->version != kQbImageVersion ||
       !QbWithin(header->states, 1, kQbMaxStates) || !QbWithin(header->actions, 0, kQbMaxActions) ||
+      !QbWithin(header->parameters, 0, header->states - 1) ||
+      header->counts[kQbShiftArray] != header->parameters * kQbShifts ||
       header->counts[kQbSettingsArray] != 1 ||
       header->counts[kQbAxisArray] != header->states + header->actions ||
       !QbFindArrays(image, size, arrays)) {
@@ -121,7 +142,13 @@ int QbOpen(const void* image, size_t size, struct QbPolicy* policy) {
   policy->coverage = (const float*)arrays[kQbCoverageArray];
   policy->entries = (const struct QbEntry*)arrays[kQbEntryArray];
   policy->entry_count = header->counts[kQbEntryArray];
+  policy->model.parameters = header->parameters;
+  policy->model.program = (const struct QbInstruction*)arrays[kQbProgramArray];
+  policy->model.program_length = header->counts[kQbProgramArray];
+  policy->model.labels = (const double*)arrays[kQbLabelArray];
+  policy->shifts = (const struct QbShift*)arrays[kQbShiftArray];
   if (!QbAxesAreSound(policy)) return 0;
   return !policy->values || (QbModelIsSound(&policy->model, header->counts) &&
+                             QbRewardIsSound(&policy->model, header->counts) &&
                              QbMeshIsSound(&policy->mesh, header->counts));
 }

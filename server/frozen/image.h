@@ -22,15 +22,19 @@ enum {
   kQbValueArray,
   kQbCoverageArray,
   kQbEntryArray,
+  kQbProgramArray,
+  kQbLabelArray,
+  kQbShiftArray,
   kQbArrays
 };
 
-enum { kQbImageVersion = 2 };
+enum { kQbImageVersion = 3 };
 
 struct QbImageHeader {
   int32_t version;
   int32_t states;
   int32_t actions;
+  int32_t parameters;
   int32_t counts[kQbArrays];  // of elements
 };
 

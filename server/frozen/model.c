@@ -89,6 +89,28 @@ static void QbClip(const struct QbModel* model, double* state) {
   }
 }
 
+static double QbUserNumber(const struct QbModel* model, int i, double z) {
+  const struct QbAxis* axis = &model->axes[i];
+  if (axis->step == 0) return QbFromUnit(axis, z);
+  const int64_t index = QbFromUnit(axis, QbClamp(z, -1, 1));
+  return model->labels[axis->first_label + index];
+}
+
+double QbDeclaredReward(const struct QbModel* model, const double* from, const double* to,
+                        double ends) {
+  const double most = 1e4;  // times the largest in the data; an undefined reward is the worst
+  double inputs[kQbMaxInputs + 1];
+  double* next = inputs;
+  for (int i = 0; i < model->states + model->actions; ++i) {
+    *next++ = QbUserNumber(model, i, from[i]);
+  }
+  for (int i = 0; i < model->states - model->parameters; ++i) {
+    *next++ = QbUserNumber(model, i, to[i]);
+  }
+  *next = ends;
+  return QbClamp(QbCompute(model->program, model->program_length, inputs), -most, most);
+}
+
 void QbStep(const struct QbModel* model, double discount, struct QbPath* path) {
   const double reach = 3;  // polynomials are not extrapolated further than this
   const int states = model->states;
@@ -101,9 +123,14 @@ void QbStep(const struct QbModel* model, double discount, struct QbPath* path) {
   QbClip(model, path->at);
   for (int i = 0; i < states; ++i) scratch.inputs[axes + i] = QbClamp(path->at[i], -reach, reach);
 
-  double reward = QbPredict(model, states + kQbReward, &scratch);
+  double reward = model->program ? QbDeclaredReward(model, scratch.inputs, path->at, 0)
+                                 : QbPredict(model, states + kQbReward, &scratch);
   const double ending = QbPredict(model, states + kQbEnding, &scratch);
-  if (ending > 0) reward += ending * QbPredict(model, states + kQbFinalReward, &scratch);
+  if (ending > 0) {
+    reward +=
+        ending * (model->program ? QbDeclaredReward(model, scratch.inputs, path->at, 1) - reward
+                                 : QbPredict(model, states + kQbFinalReward, &scratch));
+  }
   path->reward += path->weight * reward;
   path->weight *= discount * (1 - ending);
 }

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "server/frozen/program.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -26,7 +28,9 @@ struct QbAxis {
   double clip[2];        // the next state lies within these
   double stop_value[2];  // reaching clip[i] sets axis stop_axis[i] to this, as a wall stops a cart
   int32_t stop_axis[2];  // or -1
-  int64_t periodic;
+  int32_t periodic;
+  int32_t previous;     // the axis whose last value this one holds, or -1
+  int64_t first_label;  // of a discrete axis, if the model has labels
 };
 
 // With u = (input - knot) * rate: u, u^2, u^3, max(u, 0), [u > 0], max(1 - |u|, 0), sin(pi u).
@@ -67,13 +71,19 @@ struct QbOutput {
 enum { kQbReward, kQbEnding, kQbFinalReward, kQbOtherOutputs };
 
 struct QbModel {
-  int states;
+  int states;  // with the parameters
   int actions;
   const struct QbAxis* axes;
   const struct QbOutput* outputs;
   const struct QbFactor* factors;
   const struct QbTerm* terms;
   const struct QbNode* nodes;
+  int parameters;  // so many of the last state axes are numbers in the reward, which never move
+  // Null, or the reward in place of its two outputs. Its inputs are every axis, the next state
+  // without the parameters, and whether the episode ends, all in the user's numbers.
+  const struct QbInstruction* program;
+  int program_length;
+  const double* labels;  // with a program: the values of the discrete axes
 };
 
 // A simulated stretch of an episode. It starts with a reward of 0 and a weight of 1.
@@ -105,6 +115,10 @@ double QbFromUnit(const struct QbAxis* axis, double z);
 
 double QbFactorAt(const struct QbFactor* factor, double input);
 double QbTreeAt(const struct QbNode* nodes, int root, const double* inputs);
+
+// What the model's program gives for a step.
+double QbDeclaredReward(const struct QbModel* model, const double* from, const double* to,
+                        double ends);
 
 // Extends the path by one period under its action.
 void QbStep(const struct QbModel* model, double discount, struct QbPath* path);

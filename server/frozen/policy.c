@@ -200,17 +200,34 @@ static void QbMaximise(struct QbSearch* search, const int64_t* levels) {
   for (int a = 0; a < model->actions; ++a) QbRefine(search, a, levels[a]);
 }
 
-static void QbOffset(const struct QbPolicy* policy, const double* state, double* offset) {
+void QbSetPoint(const struct QbPolicy* policy, const double* state, double* centre) {
+  const struct QbModel* model = &policy->model;
+  for (int i = 0; i < kQbMaxAxes; ++i) centre[i] = policy->settings->regulator.centre[i];
+  for (int64_t k = 0; k < model->parameters; ++k) {
+    const double z = QbClamp(state[model->states - model->parameters + k], -1, 1);
+    const double at = (z + 1) / 2 * (kQbShifts - 1);
+    const int cell = QbClamp(at, 0, kQbShifts - 2);
+    const struct QbShift* shift = &policy->shifts[k * kQbShifts + cell];
+    for (int i = 0; i < model->states + model->actions; ++i) {
+      centre[i] += shift[0].by[i] + (at - cell) * (shift[1].by[i] - shift[0].by[i]);
+    }
+  }
+}
+
+static void QbOffset(const struct QbPolicy* policy, const double* state, double* centre,
+                     double* offset) {
+  QbSetPoint(policy, state, centre);
   for (int i = 0; i < policy->model.states; ++i) {
-    offset[i] = state[i] - policy->settings->regulator.centre[i];
+    offset[i] = state[i] - centre[i];
     if (policy->model.axes[i].periodic) offset[i] = QbWrap(QbClamp(offset[i], -1e9, 1e9));
   }
 }
 
 double QbRegulatorDistance(const struct QbPolicy* policy, const double* state) {
   double offset[kQbMaxStates];
+  double centre[kQbMaxAxes];
   double sum = 0;
-  QbOffset(policy, state, offset);
+  QbOffset(policy, state, centre, offset);
   for (int i = 0; i < policy->model.states; ++i) {
     double row = 0;
     for (int j = 0; j < policy->model.states; ++j) {
@@ -229,10 +246,11 @@ static void QbChoose(struct QbSearch* search) {
     return;
   }
   double offset[kQbMaxStates];
-  QbOffset(policy, search->best, offset);
+  double centre[kQbMaxAxes];
+  QbOffset(policy, search->best, centre, offset);
   for (int a = 0; a < policy->model.actions; ++a) {
     const int i = policy->model.states + a;
-    double z = regulator->centre[i];
+    double z = centre[i];
     for (int j = 0; j < policy->model.states; ++j) z += regulator->gain[a][j] * offset[j];
     search->best[i] = QbSnap(&policy->model.axes[i], QbClamp(z, search->lo[a], search->hi[a]));
   }

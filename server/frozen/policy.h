@@ -1,5 +1,6 @@
 // A frozen policy: its actions, values and coverage. A point is the state and then the action, in
-// the server's coordinates: a discrete axis is addressed by the index of its value.
+// the server's coordinates: a discrete axis is addressed by the index of its value. The reward's
+// parameters are the last axes of the state.
 #pragma once
 
 #include "server/frozen/mesh.h"
@@ -16,6 +17,14 @@ struct QbRegulator {
   double gain[kQbMaxActions][kQbMaxStates];
   double shape[kQbMaxStates][kQbMaxStates];
   double radius;
+};
+
+// The parameters move the regulator's centre. Each has so many shifts of it, evenly spaced over its
+// range. These are interpolated, and summed over the parameters.
+enum { kQbShifts = 9 };
+
+struct QbShift {
+  double by[kQbMaxAxes];
 };
 
 struct QbSettings {
@@ -44,6 +53,7 @@ struct QbPolicy {
   const float* coverage;
   const struct QbEntry* entries;
   int entry_count;
+  const struct QbShift* shifts;
 };
 
 // The actions to choose from.
@@ -72,6 +82,9 @@ double QbCoverage(const struct QbPolicy* policy, const double* state);
 // The number of combinations of the settings' levels, and one of them.
 int QbGridSize(const struct QbPolicy* policy);
 void QbGridAction(const struct QbPolicy* policy, int index, double* point);
+
+// The regulator's centre under the state's parameters.
+void QbSetPoint(const struct QbPolicy* policy, const double* state, double* centre);
 
 // d' shape d.
 double QbRegulatorDistance(const struct QbPolicy* policy, const double* state);

@@ -135,7 +135,7 @@ int QbProgramIsSound(const struct QbInstruction* program, int length, int inputs
     depth += 1 - QbOperands(code);
     if (depth > kQbMaxStack) return 0;
   }
-  return depth == 1 && length <= kQbMaxInstructions;
+  return depth == 1;
 }
 
 double QbCompute(const struct QbInstruction* program, int length, const double* inputs) {

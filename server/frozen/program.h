@@ -7,7 +7,7 @@
 extern "C" {
 #endif
 
-enum { kQbMaxStack = 32, kQbMaxInstructions = 512 };
+enum { kQbMaxStack = 32 };
 
 // Grouped by how many numbers they take from the stack. Each leaves one.
 enum {

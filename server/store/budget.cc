@@ -37,8 +37,10 @@ size_t RationedEstimator::Allowance() const {
 }
 
 std::unique_ptr<Estimator> RationedEstimator::Make() const {
+  EstimatorOptions options{.window = syllabus_->spec.window()};
+  if (syllabus_->reward) options.reward = syllabus_->reward->program();
   return std::make_unique<Estimator>(syllabus_->space(), syllabus_->declaration.discount,
-                                     allowance_);
+                                     allowance_, std::move(options));
 }
 
 // An estimator's budget is fixed, so its state moves into a new one.

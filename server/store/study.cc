@@ -9,7 +9,7 @@ namespace {
 
 enum Part { kBoundsPart, kEstimatePart, kParts };
 // Raise a part's format whenever its archive, or what it may be trusted for, changes.
-constexpr std::array<uint32_t, kParts> kPartFormats{1, 1};
+constexpr std::array<uint32_t, kParts> kPartFormats{1, 2};
 
 // A learner from `make`, with what `memory` has for it, and the position to go on from.
 template <typename Make>
