@@ -1,7 +1,17 @@
+#include "qbound/v1/model.pb.h"
 #include "server/rpc/routes.h"
+#include "server/store/diagnosis.h"
 
 namespace qbound {
+namespace {
 
-void AddModelRoutes(Routes&) {}
+absl::Status OnDiagnose(Call& call, Store& store, const v1::DiagnoseRequest&,
+                        v1::DiagnoseResponse& reply) {
+  return Diagnose(store, call.cancelled(), reply);
+}
+
+}  // namespace
+
+void AddModelRoutes(Routes& routes) { routes.Unary("Diagnose", Right::kRead, OnDiagnose); }
 
 }  // namespace qbound

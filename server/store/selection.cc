@@ -75,7 +75,9 @@ absl::Status ReadSelection(Store& store, const v1::Selection& selection,
     while (begin < end) {
       reply.set_first_position(begin);
       reply.clear_transitions();
+      reply.clear_excluded();
       for (const uint64_t until = std::min(end, begin + kRowsAReply); begin < until; ++begin) {
+        if (syllabus->excluded.Contains(begin)) reply.add_excluded(begin);
         *reply.add_transitions() =
             UnpackRow(batch, static_cast<int>(begin - batch.first()), syllabus->space());
       }
