@@ -1,3 +1,3 @@
 qbound_library(qbound_store
-  USES qbound_bounds qbound_estimate qbound_expression qbound_storage
+  USES qbound_bounds qbound_estimate qbound_expression qbound_past qbound_storage
        absl::cleanup absl::time Threads::Threads)

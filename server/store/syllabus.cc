@@ -2,9 +2,9 @@
 
 #include <google/protobuf/util/message_differencer.h>
 
+#include "server/past/past.h"
 #include "server/store/inputs.h"
 #include "server/store/limits.h"
-#include "server/store/past.h"
 #include "server/store/reward.h"
 #include "server/store/rows.h"
 #include "server/store/spec.h"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "absl/status/status.h"
 #include "qbound/v1/spec.pb.h"
-#include "storage/status.h"
 
 namespace qbound {
 
