@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "server/bounds/paged_array.h"
 #include "server/space/box.h"
 
@@ -72,6 +74,21 @@ class BlockTree {
       index = block->halves + block->HalfOf(point);
     }
     return index;
+  }
+
+  // The leaves that meet `within`; or, if they are more than `most`, the larger blocks above them.
+  std::vector<Box> Cover(const Box& within, size_t most) const {
+    std::vector<Box> cover;
+    for (std::deque<Place> open{Root()}; !open.empty(); open.pop_front()) {
+      const Block& block = blocks_[open.front().block];
+      if (block.leaf() || cover.size() + open.size() >= most) {
+        cover.push_back(open.front().box);
+        continue;
+      }
+      if (within[block.axis].lo < block.cut) Enter(open.emplace_back(open.front()), 0);
+      if (within[block.axis].hi >= block.cut) Enter(open.emplace_back(open.front()), 1);
+    }
+    return cover;
   }
 
   // Halves a leaf; both halves start with its data. Returns the first half's index.

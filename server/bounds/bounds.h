@@ -31,6 +31,8 @@ class Bounds {
   // The width that the noise alone leaves.
   virtual double NoiseWidth() const = 0;
 
+  // For pictures: at most `most` blocks that cover `within`.
+  virtual std::vector<Box> Blocks(const Box& within, size_t most) const = 0;
   virtual int blocks() const = 0;
   virtual int samples() const = 0;
 

@@ -25,6 +25,7 @@ Prover::Prover(const Declaration& declaration, size_t memory_budget)
       memory_budget_(memory_budget) {}
 
 void Prover::Add(std::span<const Transition> transitions) {
+  if (!transitions.empty()) reached_ = transitions.back().position + 1;
   if (conflict_) return;
   Examine(transitions);
   if (!conflict_) return;

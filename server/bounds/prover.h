@@ -25,6 +25,8 @@ class Prover : public Learner {
   // Not to be served once there is a conflict.
   virtual std::shared_ptr<const Bounds> Publish() const = 0;
   const std::optional<Conflict>& conflict() const { return conflict_; }
+  // The position after the last transition that was added, since it was made or loaded.
+  uint64_t reached() const { return reached_; }
 
   size_t memory_bytes() const { return samples_.bytes() + repeats_.bytes() + tree_bytes(); }
   void set_memory_budget(size_t bytes) { memory_budget_ = bytes; }
@@ -64,6 +66,7 @@ class Prover : public Learner {
   Repeats repeats_;
   size_t memory_budget_;
   bool at_budget_ = false;
+  uint64_t reached_ = 0;
 };
 
 }  // namespace qbound

@@ -7,9 +7,9 @@
 namespace qbound {
 namespace {
 
-enum Part { kBoundsPart, kEstimatePart, kParts };
+enum Part { kBoundsPart, kEstimatePart, kWidthsPart, kParts };
 // Raise a part's format whenever its archive, or what it may be trusted for, changes.
-constexpr std::array<uint32_t, kParts> kPartFormats{1, 2};
+constexpr std::array<uint32_t, kParts> kPartFormats{1, 2, 1};
 
 // A learner from `make`, with what `memory` has for it, and the position to go on from.
 template <typename Make>
@@ -61,6 +61,8 @@ std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::L
     view.estimate = heritage.predecessor->estimate;
   }
   study->view_ = std::make_shared<View>(view);
+  study->widths_ =
+      Recall(heritage.memory, kWidthsPart, [] { return std::make_shared<WidthHistory>(); }).first;
 
   const auto follow = [&]<typename Kind>(Part part, bool (Study::*publish)(Kind&, bool), auto make,
                                          auto ration) {
@@ -109,7 +111,7 @@ void Study::Publish(const std::function<void(View&)>& change) {
   old = std::exchange(view_, view);
 }
 
-bool Study::PublishBounds(Prover& prover, bool /*settled*/) {
+bool Study::PublishBounds(Prover& prover, bool settled) {
   if (prover.conflict()) {
     Refute(*prover.conflict());
     return false;
@@ -120,6 +122,7 @@ bool Study::PublishBounds(Prover& prover, bool /*settled*/) {
     view.certificate = certificate;
     view.prover = usage;
   });
+  if (settled) widths_->Note(prover.reached(), certificate->bounds());
   return true;
 }
 
@@ -199,6 +202,9 @@ Memory Study::Remember() const {
       memory.header.mutable_parts(part)->set_position(position);
     });
   }
+  ArchiveWriter widths;
+  widths_->Save(widths);
+  memory.parts[kWidthsPart] = std::move(widths).Finish();
   const std::shared_ptr<const View> now = view();
   *memory.header.mutable_record() = now->syllabus->ToRecord();
   if (now->refutation) *memory.header.mutable_record()->mutable_refutation() = *now->refutation;

@@ -7,6 +7,7 @@
 #include "server/store/budget.h"
 #include "server/store/follower.h"
 #include "server/store/view.h"
+#include "server/store/width_history.h"
 
 namespace qbound {
 
@@ -41,6 +42,7 @@ class Study : public std::enable_shared_from_this<Study> {
 
   std::shared_ptr<const View> view() const;
   size_t memory_budget() const { return memory_budget_; }
+  const WidthHistory& widths() const { return *widths_; }
   uint64_t learned() const;
   // Changes whenever a snapshot would.
   uint64_t turns() const;
@@ -68,6 +70,7 @@ class Study : public std::enable_shared_from_this<Study> {
   const size_t memory_budget_;
   // Set by Begin: the estimate's, then the bounds' unless there are no slopes or they are refuted.
   std::vector<std::shared_ptr<Follower>> followers_;
+  std::shared_ptr<WidthHistory> widths_;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const View> view_;

@@ -21,6 +21,9 @@ class PlantBounds final : public Bounds {
     return Focus(encloser_, samples_, map_, count, starts, *leases_);
   }
   double NoiseWidth() const override;
+  std::vector<Box> Blocks(const Box& within, size_t most) const override {
+    return map_.cells.Cover(within, most);
+  }
   int blocks() const override { return map_.cells.leaves(); }
   int samples() const override { return samples_.size(); }
 

@@ -66,6 +66,7 @@ class PyramidTree {
 
   const Space& space() const { return *space_; }
   const Point& weights() const { return weights_; }
+  std::vector<Box> Cover(const Box& box, size_t most) const { return blocks_.Cover(box, most); }
   int leaves() const { return blocks_.leaves(); }
   size_t bytes() const { return blocks_.bytes() + lists_.bytes(); }
 

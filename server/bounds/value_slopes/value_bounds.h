@@ -18,6 +18,9 @@ class ValueBounds final : public Bounds {
 
   std::vector<Point> Suggest(int count, const std::optional<Box>& starts) const override;
   double NoiseWidth() const override;
+  std::vector<Box> Blocks(const Box& within, size_t most) const override {
+    return envelope_.tree.Cover(within, most);
+  }
   int blocks() const override { return envelope_.tree.leaves(); }
   int samples() const override { return samples_.size(); }
 
