@@ -80,7 +80,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   app.footer("Each option can also come from the environment: QBOUND_DATA_DIR for --data-dir.");
   app.add_option("--listen", flags.listen, "HOST:PORT for gRPC; port 0 takes a free one")
       ->capture_default_str();
-  app.add_option("--http", flags.http, "HOST:PORT for /metrics, /healthz and /readyz");
+  app.add_option("--http", flags.http, "HOST:PORT for the page, /metrics, /healthz and /readyz");
   app.add_option("--data-dir", flags.data_dir, "Where the stores are kept")
       ->default_str("qbound-data");
   app.add_option("--backup-dir", flags.host.backup_dir, "Where backups go [DATA-DIR/backups]");

@@ -91,7 +91,7 @@ absl::Status Serve(const Flags& flags) {
 
   std::unique_ptr<HttpServer> http;
   if (web) {
-    QB_ASSIGN_OR_RETURN(http, HttpServer::Start(*web, calls, files, credentials));
+    QB_ASSIGN_OR_RETURN(http, HttpServer::Start(*web, *registry, calls, files, credentials));
     web->port = http->port();
     LogEvent(Severity::kInfo, "serving http", {{"address", web->ToString()}});
   }

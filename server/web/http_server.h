@@ -6,17 +6,16 @@
 #include "server/rpc/calls.h"
 #include "server/rpc/endpoint.h"
 
-namespace httplib {
-class Server;
-}
-
 namespace qbound {
 
-// Serves /metrics, /healthz and /readyz, under the same TLS and tokens as gRPC.
+class BoundedServer;
+
+// Serves the page, /metrics, /healthz and /readyz, under the same TLS and tokens as gRPC.
 class HttpServer {
  public:
-  // `calls` and `credentials` must outlive the server. Port 0 takes a free one.
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Endpoint& endpoint, Calls& calls,
+  // `registry`, `calls` and `credentials` must outlive the server. Port 0 takes a free one.
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Endpoint& endpoint,
+                                                           Registry& registry, Calls& calls,
                                                            const CredentialFiles& files,
                                                            const Credentials& credentials);
   ~HttpServer();
@@ -26,7 +25,7 @@ class HttpServer {
  private:
   HttpServer();
 
-  std::unique_ptr<httplib::Server> server_;
+  std::unique_ptr<BoundedServer> server_;
   int port_ = 0;
   std::jthread thread_;
 };
