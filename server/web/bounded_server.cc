@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <optional>
+
 #include "server/store/worker_pool.h"
 
 namespace qbound {

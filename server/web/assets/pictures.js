@@ -1,0 +1,34 @@
+// All pictures of one store under one declaration.
+import { axesOf } from "./axes.js";
+import { Maps } from "./maps.js";
+import { Progress } from "./progress.js";
+import { ask } from "./server.js";
+
+export class Pictures {
+  constructor(parent, subject, store, report) {
+    Object.assign(this, { parent, subject, closing: new AbortController() });
+    this.ask = (about, query) => ask(about, { store: store.name, ...query }, this.closing.signal);
+    const axes = axesOf(store.spec);
+    const certified = store.guarantee === "GUARANTEE_CERTIFIED";
+    this.progress = new Progress(parent, certified);
+    this.maps = new Maps(parent, axes, certified, this.ask, report);
+  }
+
+  // A store at rest costs the server no drawing.
+  async update(store) {
+    const status = JSON.stringify(store);
+    if (status === this.drawn) return;
+    const log = await this.ask("log");
+    this.progress.draw(store, log);
+    await this.maps.update(log.sample);
+    if (log.complete) this.drawn = status;
+    this.parent.ariaBusy = !log.complete;
+  }
+
+  close() {
+    this.closing.abort();
+    for (const canvas of this.parent.querySelectorAll("canvas")) Chart.getChart(canvas).destroy();
+    this.parent.replaceChildren();
+    this.parent.ariaBusy = true;
+  }
+}
