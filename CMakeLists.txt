@@ -45,6 +45,7 @@ add_subdirectory(proto)
 add_subdirectory(storage)
 add_subdirectory(server)
 add_subdirectory(client)
+add_subdirectory(deploy/package)
 
 if(QBOUND_TESTS)
   enable_testing()

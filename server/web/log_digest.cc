@@ -32,8 +32,6 @@ std::vector<std::array<double, 2>> Curve::points() const {
 
 absl::Status LogDigest::CatchUp(Store& store) {
   const std::shared_ptr<const Syllabus> syllabus = store.view()->syllabus;
-  if (syllabus_.lock() != syllabus) *this = {};
-  syllabus_ = syllabus;
   LogCursor cursor(store.log(), syllabus, position_);
   const Clock::time_point end = Clock::now() + kReadingTime;
   while (position_ < cursor.available() && Clock::now() < end) {

@@ -30,7 +30,7 @@ class Curve {
 // and only while somebody looks. Its size does not depend on the log's.
 class LogDigest {
  public:
-  // Reads on for a moment, or from the start if the store's syllabus has changed.
+  // Reads on for a moment. A new syllabus needs a new digest.
   absl::Status CatchUp(Store& store);
 
   uint64_t position() const { return position_; }
@@ -54,7 +54,6 @@ class LogDigest {
 
   void Add(const Transition& step, int states);
 
-  std::weak_ptr<const Syllabus> syllabus_;
   uint64_t position_ = 0;
   uint64_t seen_ = 0;
   std::deque<Run> runs_;  // the latest to move is first; there are several, as plants take turns

@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "server/store/diagnosis.h"
 #include "server/store/inputs.h"
 #include "server/store/limits.h"
 #include "server/web/slice.h"
@@ -18,8 +19,9 @@ namespace {
 using nlohmann::json;
 
 constexpr int kMostWaiting = 8;  // half of the HTTP threads stay free for probes
-constexpr std::chrono::seconds kLongestAnswer{8};
-constexpr size_t kMostDigests = 64;
+constexpr std::chrono::seconds kLongestAnswer{20};
+constexpr std::chrono::seconds kDiagnosisLife{30};
+constexpr size_t kMostNotes = 64;
 constexpr int kMostCells = 96;
 
 json ToJson(const google::protobuf::Message& message) {
@@ -124,7 +126,14 @@ absl::StatusOr<json> PageData::Gather(const std::string& subject, const Query& q
   if (subject == "store") return StatusOf(*store);
 
   QB_RETURN_IF_ERROR(store->AwaitReady([] { return true; }));
-  if (subject == "log") return LogOf(*store, DigestOf(*store));
+  if (subject == "log") return LogOf(*store, NotesOn(*store).digest);
+  if (subject == "traces") {
+    Notes& notes = NotesOn(*store);
+    QB_RETURN_IF_ERROR(Rediagnose(*store, notes, cancelled));
+    json traces = ToJson(notes.diagnosis);
+    traces["complete"] = notes.diagnosed == store->log()->size();
+    return traces;
+  }
   const std::shared_ptr<const View> view = store->view();
   if (subject == "slice") {
     QB_ASSIGN_OR_RETURN(const Plane plane, PlaneIn(query, view->space()));
@@ -137,14 +146,30 @@ absl::StatusOr<json> PageData::Gather(const std::string& subject, const Query& q
   return absl::NotFoundError("there is no such subject");
 }
 
-LogDigest& PageData::DigestOf(const Store& store) {
-  if (digests_.size() == kMostDigests && !digests_.contains(store.number())) {
-    const auto last_use = [](const auto& entry) { return entry.second.first; };
-    digests_.erase(std::ranges::min_element(digests_, {}, last_use));
+// It fits models, so the last one serves until the log has grown by a quarter, or for a while.
+absl::Status PageData::Rediagnose(Store& store, Notes& notes, const Cancelled& cancelled) {
+  const uint64_t size = store.log()->size();
+  const bool recent = Clock::now() < notes.diagnosed_at + kDiagnosisLife;
+  if (size <= notes.diagnosed + (recent ? notes.diagnosed / 4 : 0)) return absl::OkStatus();
+  v1::DiagnoseResponse diagnosis;
+  const absl::Status made = Diagnose(store, cancelled, diagnosis);
+  if (!made.ok() && !absl::IsFailedPrecondition(made)) return made;
+  notes.diagnosis = std::move(diagnosis);
+  notes.diagnosed = size;
+  notes.diagnosed_at = Clock::now();
+  return absl::OkStatus();
+}
+
+PageData::Notes& PageData::NotesOn(const Store& store) {
+  if (notes_.size() == kMostNotes && !notes_.contains(store.number())) {
+    const auto last_use = [](const auto& entry) { return entry.second.used; };
+    notes_.erase(std::ranges::min_element(notes_, {}, last_use));
   }
-  auto& [used, digest] = digests_[store.number()];
-  used = Clock::now();
-  return digest;
+  Notes& notes = notes_[store.number()];
+  const std::shared_ptr<const Syllabus> syllabus = store.view()->syllabus;
+  if (notes.syllabus.lock() != syllabus) notes = {.syllabus = syllabus};
+  notes.used = Clock::now();
+  return notes;
 }
 
 }  // namespace qbound

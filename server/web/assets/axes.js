@@ -14,7 +14,8 @@ class Axis {
   fit(sample, zoom) {
     const seen = sample.map((point) => point[this.index]).filter(Number.isFinite);
     seen.sort((a, b) => a - b);
-    const { min, max } = zoom && this.role === "state" && seen[0] < seen.at(-1) ? {} : this.declared;
+    const { min, max } =
+      zoom && this.role === "state" && seen[0] < seen.at(-1) ? {} : this.declared;
     this.min = this.values ? 0 : (min ?? seen[0] ?? (max ?? 1) - 2);
     this.max = this.values ? this.values.length - 1 : (max ?? seen.at(-1) ?? this.min + 2);
     if (!this.values && this.min >= this.max) [this.min, this.max] = [this.max - 1, this.min + 1];
@@ -27,7 +28,10 @@ class Axis {
   }
 
   nearest(coordinate) {
-    return Math.min(this.max, Math.max(this.min, this.values ? Math.round(coordinate) : coordinate));
+    return Math.min(
+      this.max,
+      Math.max(this.min, this.values ? Math.round(coordinate) : coordinate),
+    );
   }
 
   text(coordinate) {

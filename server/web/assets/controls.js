@@ -29,7 +29,11 @@ export class Controls {
       label(this.boxes.mesh, "Mesh"),
       label(this.boxes.zoom, "Zoom to the data"),
     );
-    const sliders = element("div", { className: "sliders" }, ...this.sliders.map((slider) => slider.label));
+    const sliders = element(
+      "div",
+      { className: "sliders" },
+      ...this.sliders.map((slider) => slider.label),
+    );
     parent.append(element("div", { className: "card" }, choices, sliders));
   }
 
@@ -44,11 +48,17 @@ export class Controls {
 
   // The axes that the plane cuts.
   get others() {
-    return this.axes.filter((axis) => !this.plane.includes(axis) && (axis.role !== "action" || this.withAction));
+    return this.axes.filter(
+      (axis) => !this.plane.includes(axis) && (axis.role !== "action" || this.withAction),
+    );
   }
 
   select(id, k) {
-    const select = element("select", { id }, ...this.axes.map((axis) => element("option", {}, axis.label)));
+    const select = element(
+      "select",
+      { id },
+      ...this.axes.map((axis) => element("option", {}, axis.label)),
+    );
     select.selectedIndex = k;
     select.onchange = () => {
       const other = this.selects[1 - k];

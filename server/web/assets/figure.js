@@ -6,7 +6,12 @@ export const BLUE = "#0072b2";
 export const ORANGE = "#d55e00";
 export const INK = "#1c2733";
 
-Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: "#566474", locale: "en" });
+Object.assign(Chart.defaults, {
+  animation: false,
+  maintainAspectRatio: false,
+  color: "#566474",
+  locale: "en",
+});
 Chart.defaults.font.family = "system-ui, sans-serif";
 
 export function scale(title, more = {}) {
@@ -14,7 +19,12 @@ export function scale(title, more = {}) {
     type: "linear",
     title: { display: true, text: title, padding: 0 },
     grid: { color: "#edf0f4" },
-    ticks: { maxTicksLimit: 7, maxRotation: 0, includeBounds: false, callback: (value) => number(value, 7) },
+    ticks: {
+      maxTicksLimit: 7,
+      maxRotation: 0,
+      includeBounds: false,
+      callback: (value) => number(value, 7),
+    },
     ...more,
   };
 }
@@ -22,7 +32,8 @@ export function scale(title, more = {}) {
 export function scaleOf(axis) {
   const [min, max] = axis.window;
   const made = scale(axis.label, { min, max });
-  if (axis.values) Object.assign(made.ticks, { precision: 0, callback: (index) => axis.text(index) });
+  if (axis.values)
+    Object.assign(made.ticks, { precision: 0, callback: (index) => axis.text(index) });
   return made;
 }
 

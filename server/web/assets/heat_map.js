@@ -3,7 +3,17 @@ import { element, number } from "./dom.js";
 import { Figure, INK, scaleOf } from "./figure.js";
 
 // Viridis and cividis rise evenly in lightness. The third runs from blue to orange.
-export const VIRIDIS = ["#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#fde725"];
+export const VIRIDIS = [
+  "#440154",
+  "#472d7b",
+  "#3b528b",
+  "#2c728e",
+  "#21918c",
+  "#28ae80",
+  "#5ec962",
+  "#addc30",
+  "#fde725",
+];
 export const CIVIDIS = ["#00224e", "#434e6c", "#7d7c78", "#bcae6c", "#fee838"];
 export const TWO_SIDED = ["#084c80", "#56a5d8", "#f4f2ee", "#f0a04b", "#a63d00"];
 
@@ -12,13 +22,15 @@ const SHADES = 256;
 function shadesOf(stops) {
   const context = new OffscreenCanvas(SHADES, 1).getContext("2d");
   context.fillStyle = context.createLinearGradient(0, 0, SHADES, 0);
-  for (const [k, stop] of stops.entries()) context.fillStyle.addColorStop(k / (stops.length - 1), stop);
+  for (const [k, stop] of stops.entries())
+    context.fillStyle.addColorStop(k / (stops.length - 1), stop);
   context.fillRect(0, 0, SHADES, 1);
   return new Uint32Array(context.getImageData(0, 0, SHADES, 1).data.buffer);
 }
 
 function imageOf({ columns, rows }, values, [low, high], shades) {
-  const shade = (value) => shades[Math.round((SHADES - 1) * (high > low ? (value - low) / (high - low) : 0.5))];
+  const shade = (value) =>
+    shades[Math.round((SHADES - 1) * (high > low ? (value - low) / (high - low) : 0.5))];
   const pixels = new Uint8ClampedArray(Uint32Array.from(values, shade).buffer);
   const image = new OffscreenCanvas(columns, rows);
   image.getContext("2d").putImageData(new ImageData(pixels, columns), 0, 0);
@@ -31,7 +43,10 @@ function stroke(context, path, colour, width) {
 }
 
 // Each is light with a dark edge or the reverse, to show on any colour.
-function paintOverlays({ ctx: context, scales, chartArea: area }, { x, y, blocks, knots, data, marker }) {
+function paintOverlays(
+  { ctx: context, scales, chartArea: area },
+  { x, y, blocks, knots, data, marker },
+) {
   const across = (value) => scales.x.getPixelForValue(value);
   const up = (value) => scales.y.getPixelForValue(value);
   const [padX, padY] = [x.values ? 0.5 : 0, y.values ? 0.5 : 0];
@@ -73,9 +88,14 @@ export class HeatMap {
     this.ends = [element("small"), element("small")];
     const bar = element("span");
     bar.style.background = `linear-gradient(to right, ${stops})`;
-    this.figure.element.append(element("div", { className: "key" }, this.ends[0], bar, this.ends[1]));
+    this.figure.element.append(
+      element("div", { className: "key" }, this.ends[0], bar, this.ends[1]),
+    );
     const { canvas } = this.figure.chart;
-    canvas.addEventListener("click", (event) => this.under(event) && onPick(this.under(event).place));
+    canvas.addEventListener(
+      "click",
+      (event) => this.under(event) && onPick(this.under(event).place),
+    );
     for (const type of ["pointermove", "pointerleave"]) {
       canvas.addEventListener(type, (event) => {
         this.figure.note.textContent = this.under(event)?.text ?? this.note;
@@ -111,7 +131,10 @@ export class HeatMap {
     const column = Math.floor((columns * (offsetX - area.left)) / area.width);
     const row = Math.floor((rows * (area.bottom - offsetY)) / area.height);
     if (column < 0 || column >= columns || row < 0 || row >= rows) return null;
-    const place = [x.nearest(scales.x.getValueForPixel(offsetX)), y.nearest(scales.y.getValueForPixel(offsetY))];
+    const place = [
+      x.nearest(scales.x.getValueForPixel(offsetX)),
+      y.nearest(scales.y.getValueForPixel(offsetY)),
+    ];
     const value = number(this.values[row * columns + column]);
     return { place, text: `${value} near ${x.phrase(place[0])}, ${y.phrase(place[1])}` };
   }

@@ -75,7 +75,13 @@ async function keepFresh() {
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   // A whole line of a token file will do. A header takes no other characters.
-  token.set(byId("token").value.trim().split(/\s+/).at(-1).replace(/[^!-~]/g, "?"));
+  token.set(
+    byId("token")
+      .value.trim()
+      .split(/\s+/)
+      .at(-1)
+      .replace(/[^!-~]/g, "?"),
+  );
   byId("token").value = "";
   refresh();
 });

@@ -11,23 +11,32 @@ const NEAR = 0.1; // of an axis's range: data that lie further from the plane ar
 
 export class Maps {
   constructor(parent, axes, certified, ask, report) {
-    Object.assign(this, { ask, cells: CELLS, actions: axes.filter((axis) => axis.role === "action") });
+    Object.assign(this, {
+      ask,
+      cells: CELLS,
+      actions: axes.filter((axis) => axis.role === "action"),
+    });
     this.refreshSlice = oneAtATime(() => this.fetchSlice());
     this.refreshBand = oneAtATime(() => this.fetchBand());
     parent.append(element("h2", {}, "Values and policy"));
-    this.controls = new Controls(parent, axes, certified, (change) => this.follow(change).catch(report));
+    this.controls = new Controls(parent, axes, certified, (change) =>
+      this.follow(change).catch(report),
+    );
     this.waiting = element("p", { hidden: true }, "Nothing is learned yet.");
     const grid = element("div", { id: "maps", className: "maps" });
     const row = element("div", { id: "bands", className: "row" });
     parent.append(this.waiting, grid, row);
-    const map = (title, stops) => new HeatMap(grid, title, stops, (place) => this.controls.pick(place));
+    const map = (title, stops) =>
+      new HeatMap(grid, title, stops, (place) => this.controls.pick(place));
     this.lower = certified && map("Lower bound", VIRIDIS);
     this.upper = certified && map("Upper bound", VIRIDIS);
     this.width = certified && map("Width", CIVIDIS);
     this.estimate = map("Estimate", VIRIDIS);
     this.policies = this.actions.map((axis) => map(`Policy: ${axis.label}`, TWO_SIDED));
     this.coverage = map("Coverage", CIVIDIS);
-    this.bands = this.actions.map((axis) => new Figure(row, `Value of ${axis.name} at the marked state`));
+    this.bands = this.actions.map(
+      (axis) => new Figure(row, `Value of ${axis.name} at the marked state`),
+    );
   }
 
   async update(sample) {
@@ -45,10 +54,18 @@ export class Maps {
 
   async fetchSlice() {
     const { plane, at, withAction } = this.controls;
-    const query = { axes: plane.map((axis) => axis.index), window: plane.flatMap((axis) => axis.window) };
+    const query = {
+      axes: plane.map((axis) => axis.index),
+      window: plane.flatMap((axis) => axis.window),
+    };
     // The controls may move while the server works, and the picture must keep its own axes.
     const [x, y] = plane.map((axis) => Object.assign(Object.create(axis), axis));
-    this.slice = { ...(await this.ask("slice", { ...query, at, cells: this.cells })), x, y, withAction };
+    this.slice = {
+      ...(await this.ask("slice", { ...query, at, cells: this.cells })),
+      x,
+      y,
+      withAction,
+    };
     this.drawSlice();
   }
 
@@ -57,7 +74,9 @@ export class Maps {
     const { slice, controls } = this;
     const { at, boxes, others, sample } = controls;
     const near = (point) =>
-      others.every(({ index, min, max }) => !(Math.abs(point[index] - at[index]) > NEAR * (max - min)));
+      others.every(
+        ({ index, min, max }) => !(Math.abs(point[index] - at[index]) > NEAR * (max - min)),
+      );
     const scene = {
       ...slice,
       marker: at,
@@ -69,7 +88,9 @@ export class Maps {
       if (map) map.figure.element.hidden = !values;
       if (map && values) map.draw(scene, note, values, range);
     };
-    const value = slice.withAction ? "Q*, the action's optimal value" : "V*, the state's optimal value";
+    const value = slice.withAction
+      ? "Q*, the action's optimal value"
+      : "V*, the state's optimal value";
     const { lower, upper } = slice;
     const shared = lower && [Math.min(...lower), Math.max(...upper)];
     draw(this.lower, `On ${value}.`, lower, shared);
@@ -90,7 +111,10 @@ export class Maps {
     const band = await this.ask("band", { at });
     const given = this.controls.axes.filter((axis) => axis.role !== "action");
     const state = given.map((axis) => axis.phrase(at[axis.index])).join(", ");
-    const loss = band.regretBound === undefined ? "" : `, which loses at most ${number(roundedUp(band.regretBound))}`;
+    const loss =
+      band.regretBound === undefined
+        ? ""
+        : `, which loses at most ${number(roundedUp(band.regretBound))}`;
     for (const [a, axis] of this.actions.entries()) {
       const along = band.axes[a];
       this.bands[a].element.hidden = !along;
@@ -114,9 +138,19 @@ function bandLines(axis, { at, lower, upper, estimate, chosen }) {
   const all = [lower, upper, estimate].flatMap((values) => values ?? []);
   const upright = [Math.min(...all), Math.max(...all)].map((value) => [chosen, value]);
   return [
-    upper && line("upper", points(upper), BLUE, { ...apart, ...shaded, pointStyle: "triangle", rotation: 180 }),
+    upper &&
+      line("upper", points(upper), BLUE, {
+        ...apart,
+        ...shaded,
+        pointStyle: "triangle",
+        rotation: 180,
+      }),
     lower && line("lower", points(lower), BLUE, { ...apart, pointStyle: "triangle" }),
-    estimate && line("estimate", points(estimate), ORANGE, { ...apart, borderDash: axis.values ? [] : [6, 3] }),
+    estimate &&
+      line("estimate", points(estimate), ORANGE, {
+        ...apart,
+        borderDash: axis.values ? [] : [6, 3],
+      }),
     line("chosen", upright, INK, { borderWidth: 1, pointRadius: 0 }),
   ].filter(Boolean);
 }

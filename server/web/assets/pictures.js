@@ -3,6 +3,7 @@ import { axesOf } from "./axes.js";
 import { Maps } from "./maps.js";
 import { Progress } from "./progress.js";
 import { ask } from "./server.js";
+import { Traces } from "./traces.js";
 
 export class Pictures {
   constructor(parent, subject, store, report) {
@@ -12,17 +13,24 @@ export class Pictures {
     const certified = store.guarantee === "GUARANTEE_CERTIFIED";
     this.progress = new Progress(parent, certified);
     this.maps = new Maps(parent, axes, certified, this.ask, report);
+    this.traces = new Traces(parent, axes, "period" in store.spec);
   }
 
   // A store at rest costs the server no drawing.
   async update(store) {
     const status = JSON.stringify(store);
-    if (status === this.drawn) return;
-    const log = await this.ask("log");
-    this.progress.draw(store, log);
-    await this.maps.update(log.sample);
-    if (log.complete) this.drawn = status;
-    this.parent.ariaBusy = !log.complete;
+    if (status !== this.drawn) {
+      const log = await this.ask("log");
+      this.progress.draw(store, log);
+      await this.maps.update(log.sample);
+      this.drawn = log.complete && status;
+    }
+    if (status !== this.traced) {
+      const diagnosis = await this.ask("traces");
+      this.traces.update(diagnosis);
+      this.traced = diagnosis.complete && status;
+    }
+    this.parent.ariaBusy = !this.drawn;
   }
 
   close() {

@@ -21,8 +21,18 @@ export class Progress {
     }
     const episodic = log.returns.length >= FEWEST_EPISODES;
     const [title, unit, points, meaning] = episodic
-      ? ["Episode return", "return", log.returns, "Sum of an episode's rewards, exploration included."]
-      : ["Reward", "reward a step", log.rewards, "The log has too few whole episodes for their returns."];
+      ? [
+          "Episode return",
+          "return",
+          log.returns,
+          "Sum of an episode's rewards, exploration included.",
+        ]
+      : [
+          "Reward",
+          "reward a step",
+          log.rewards,
+          "The log has too few whole episodes for their returns.",
+        ];
     const note = log.complete ? meaning : `Reading the log: ${count(log.read)} transitions so far.`;
     this.returns.title.textContent = title;
     this.returns.draw(note, transitions(), scale(unit), [line(unit, points, ORANGE)]);

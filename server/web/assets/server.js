@@ -12,7 +12,9 @@ export async function ask(subject, query = {}, signal = null) {
   const headers = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
   const url = `page/${subject}?${new URLSearchParams(query)}`;
   const reply = await fetch(url, { headers, signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The server does not answer. What is shown may be out of date.");
+    throw signal?.aborted
+      ? error
+      : new Error("The server does not answer. What is shown may be out of date.");
   });
   if (reply.status === 401) throw new Unauthorised();
   if (!reply.ok) throw new Error(await reply.text());

@@ -41,7 +41,11 @@ function figures(store) {
     ["Period", store.spec.period, (seconds) => `${number(seconds)} s`],
     ["Blocks", store.blocks, count],
     ["Mesh vertices", store.vertices, count],
-    ["Memory", store.memoryBytes, (bytes) => `${mebibytes(bytes)} MiB${store.atBudget ? ", at its budget" : ""}`],
+    [
+      "Memory",
+      store.memoryBytes,
+      (bytes) => `${mebibytes(bytes)} MiB${store.atBudget ? ", at its budget" : ""}`,
+    ],
     ["Reward", store.spec.reward, String],
   ].filter(([, value]) => value !== undefined);
   const figure = ([name, value, format]) =>
@@ -51,7 +55,8 @@ function figures(store) {
 
 // The fields of a spec that `after` changes, each as its path and its two values.
 function changes(before, after, path = "") {
-  if (typeof after !== "object") return before === after ? [] : [[path.slice(1), before ?? 0, after]];
+  if (typeof after !== "object")
+    return before === after ? [] : [[path.slice(1), before ?? 0, after]];
   const snake = (key) => key.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
   const step = (key) => (Array.isArray(after) ? `[${key}]` : `.${snake(key)}`);
   return Object.keys(after).flatMap((key) => changes(before?.[key], after[key], path + step(key)));
@@ -59,17 +64,31 @@ function changes(before, after, path = "") {
 
 function remedy(spec, proposal, kind) {
   if (!proposal) return [];
-  const cell = (tag) => (value) => element(tag, {}, typeof value === "number" ? number(value) : String(value));
-  const rows = changes(spec, proposal).map((change) => element("tr", {}, ...change.map(cell("td"))));
+  const cell = (tag) => (value) =>
+    element(tag, {}, typeof value === "number" ? number(value) : String(value));
+  const rows = changes(spec, proposal).map((change) =>
+    element("tr", {}, ...change.map(cell("td"))),
+  );
   const head = element("tr", {}, ...["Field", "Declared", "The data need"].map(cell("th")));
-  return [element("h3", {}, `The smallest change of ${kind} that explains it`), element("table", {}, head, ...rows)];
+  return [
+    element("h3", {}, `The smallest change of ${kind} that explains it`),
+    element("table", {}, head, ...rows),
+  ];
 }
 
 function refutation({ name, spec, refutation: { reason, positions = [], withSlopes, withNoise } }) {
   const latest = Math.max(...positions);
   const glitch = [
-    element("p", {}, `The transitions that conflict are at ${positions.join(", ")}. To see one, and drop a glitch:`),
-    element("pre", {}, `qbound log ${name} --positions ${latest}\nqbound exclude ${name} --positions ${latest}`),
+    element(
+      "p",
+      {},
+      `The transitions that conflict are at ${positions.join(", ")}. To see one, and drop a glitch:`,
+    ),
+    element(
+      "pre",
+      {},
+      `qbound log ${name} --positions ${latest}\nqbound exclude ${name} --positions ${latest}`,
+    ),
   ];
   return element(
     "section",
@@ -92,9 +111,17 @@ function refutation({ name, spec, refutation: { reason, positions = [], withSlop
 
 export function statusOf(store) {
   return [
-    element("header", {}, element("h1", {}, store.name), badge(store), element("small", {}, meaning(store))),
+    element(
+      "header",
+      {},
+      element("h1", {}, store.name),
+      badge(store),
+      element("small", {}, meaning(store)),
+    ),
     store.state === "STATE_READY" && figures(store),
-    ...(store.problems ?? []).map((problem) => element("p", { className: "alarm" }, `⚠ ${problem}`)),
+    ...(store.problems ?? []).map((problem) =>
+      element("p", { className: "alarm" }, `⚠ ${problem}`),
+    ),
     store.refutation && refutation(store),
   ];
 }
