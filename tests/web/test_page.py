@@ -38,7 +38,7 @@ def curves(browser, section):
 
 
 def canvas(browser, title):
-    return find(browser, f'canvas[aria-label^="{title}"]')
+    return find(browser, f'#maps canvas[aria-label^="{title}"]')
 
 
 def point_at(browser, title, x, y):
