@@ -58,6 +58,7 @@ void LogDigest::Add(const Transition& step, int states) {
   });
   if (before != runs_.end()) {
     run.first = before->first;
+    run.steps += before->steps;
     run.reward += before->reward;
     runs_.erase(before);
   }

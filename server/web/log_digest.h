@@ -48,8 +48,10 @@ class LogDigest {
     uint64_t last = 0;
     double reward = 0;
     bool terminated = false;
+    uint64_t steps = 1;
 
-    bool episode() const { return last > first; }
+    // Sampled points also form runs, by chance, but only short ones.
+    bool episode() const { return steps >= (terminated ? 2 : 10); }
   };
 
   void Add(const Transition& step, int states);

@@ -8,10 +8,10 @@ import ssl
 import subprocess
 from urllib.parse import urlencode
 
-import line
 import numpy as np
 import pytest
 
+import line
 
 PLANE = {"store": "line", "axes": "0,1", "window": "-1,1,-1,1", "at": "0,0", "cells": 8}
 

@@ -3,12 +3,12 @@
 import http.server
 import threading
 
-import line
 import numpy as np
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
+import line
 import qbound
 
 
@@ -46,7 +46,8 @@ def point_at(browser, title, x, y):
     script = """const [canvas, x, y] = arguments;
         canvas.scrollIntoView({block: "center"});
         const {scales, width, height} = Chart.getChart(canvas);
-        return [scales.x.getPixelForValue(x) - width / 2, scales.y.getPixelForValue(y) - height / 2]"""
+        const [left, top] = [scales.x.getPixelForValue(x), scales.y.getPixelForValue(y)];
+        return [left - width / 2, top - height / 2]"""
     target = canvas(browser, title)
     offset = browser.execute_script(script, target, x, y)
     return ActionChains(browser, duration=0).move_to_element_with_offset(target, *offset)
@@ -74,7 +75,7 @@ def test_it_draws_what_a_store_has_learned(browser, server, client):
         before = pixels(browser, "Width")
         find(browser, f"#{overlay}").click()
         assert pixels(browser, "Width") != before
-    for overlay in ("blocks", "mesh"):
+    for overlay in ("data", "blocks", "mesh"):
         find(browser, f"#{overlay}").click()
     # It pushes towards 0: up is orange and down is blue. On the right, a low action is worth more.
     (red, _, blue), (other_red, _, other_blue) = (
@@ -128,7 +129,6 @@ def test_a_parameter_has_a_slider_and_can_be_an_axis(browser, server, client):
         find(browser, "input[name=target]").send_keys(key)
         expected = pytest.approx(action, abs=0.1)
         wait(browser, lambda e=expected: curves(browser, "bands")["chosen"][0, 0] == e)
-    find(browser, "#data").click()
     Select(find(browser, "#up")).select_by_visible_text("target")
     wait(browser, lambda: "V*" in text(browser))
     assert colour_at(browser, "Policy", 0, 0.6)[0] > 100 > colour_at(browser, "Policy", 0, -0.6)[0]
@@ -185,7 +185,8 @@ def test_another_site_cannot_read_it(chromium, server, client):
     read = "return fetch(arguments[0]).then((reply) => reply.text(), (error) => error.name)"
     assert chromium.execute_script(read, page + "page/stores") == "TypeError"
     frame = """const frame = Object.assign(document.createElement("iframe"), {src: arguments[0]});
-        return new Promise((done) => { frame.onload = () => done(frame); document.body.append(frame) })"""
+        document.body.append(frame);
+        return new Promise((done) => { frame.onload = () => done(frame) })"""
     chromium.switch_to.frame(chromium.execute_script(frame, page))
     assert chromium.find_elements("id", "stores") == []
     chromium.get("about:blank")

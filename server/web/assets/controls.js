@@ -11,10 +11,10 @@ export class Controls {
     this.selects = ["across", "up"].map((id, k) => this.select(id, k));
     this.sliders = axes.map((axis) => this.slider(axis));
     const label = (...children) => element("label", {}, ...children);
-    const box = (id, change, checked = false) =>
-      element("input", { id, type: "checkbox", checked, onchange: () => this.changed(change) });
+    const box = (id, change) =>
+      element("input", { id, type: "checkbox", onchange: () => this.changed(change) });
     this.boxes = {
-      data: box("data", "overlay", true),
+      data: box("data", "overlay"),
       blocks: box("blocks", "overlay"),
       mesh: box("mesh", "overlay"),
       zoom: box("zoom", "plane"),

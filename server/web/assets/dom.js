@@ -19,7 +19,7 @@ export function number(value, digits = 4) {
   const size = Math.abs(value);
   const notation = size >= 1e7 || (size > 0 && size < 1e-4) ? "scientific" : "standard";
   const style = { notation, maximumSignificantDigits: digits, signDisplay: "negative" };
-  return value.toLocaleString("en", style).replaceAll("-", "−");
+  return value.toLocaleString("en", style).replaceAll("-", "−").toLowerCase();
 }
 
 // Protobuf's JSON writes a large integer as a string, and leaves out a zero.

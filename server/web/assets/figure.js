@@ -44,6 +44,20 @@ export function line(label, points, colour, more = {}) {
   return { label, data, showLine: true, ...style, ...more };
 }
 
+// Each entry has the shape of its line or its points, so that nothing rests on colour.
+function legendOf({ data }) {
+  return data.datasets.map((dataset, datasetIndex) => ({
+    datasetIndex,
+    text: dataset.label,
+    pointStyle: dataset.showLine ? "line" : dataset.pointStyle,
+    rotation: dataset.rotation,
+    lineDash: dataset.borderDash?.map((length) => length / 2),
+    lineWidth: 2,
+    strokeStyle: dataset.borderColor,
+    fillStyle: dataset.backgroundColor,
+  }));
+}
+
 export class Figure {
   constructor(parent, title, { options = {}, plugins = [] } = {}) {
     this.title = element("h3", {}, title);
@@ -52,7 +66,8 @@ export class Figure {
     const caption = element("figcaption", {}, this.title, this.note);
     this.element = element("figure", {}, caption, element("div", { className: "plot" }, canvas));
     parent.append(this.element);
-    const legend = { display: false, align: "end", labels: { boxWidth: 18, boxHeight: 2 } };
+    const labels = { usePointStyle: true, boxHeight: 8, generateLabels: legendOf };
+    const legend = { display: false, align: "end", onClick: null, labels };
     const label = ({ dataset, parsed }) => `${dataset.label}: ${number(parsed.y)}`;
     const interaction = { mode: "nearest", axis: "x", intersect: false };
     this.chart = new Chart(canvas, {

@@ -77,16 +77,18 @@ export class Maps {
       others.every(
         ({ index, min, max }) => !(Math.abs(point[index] - at[index]) > NEAR * (max - min)),
       );
+    const data = sample.map((point) => ({ point, near: near(point) }));
     const scene = {
       ...slice,
       marker: at,
       blocks: boxes.blocks.checked ? slice.blocks : [],
       knots: boxes.mesh.checked ? slice.knots : [[], []],
-      data: boxes.data.checked ? sample.map((point) => ({ point, near: near(point) })) : [],
+      data: boxes.data.checked ? data : [],
     };
     const draw = (map, note, values, range) => {
       if (map) map.figure.element.hidden = !values;
-      if (map && values) map.draw(scene, note, values, range);
+      if (map && values)
+        map.draw(map === this.coverage ? { ...scene, data } : scene, note, values, range);
     };
     const value = slice.withAction
       ? "Q*, the action's optimal value"
@@ -102,7 +104,7 @@ export class Maps {
       const range = values ? [values[0], values.at(-1)] : [min, max];
       draw(this.policies[a], "The action that the server answers.", slice.policy?.[a], range);
     }
-    draw(this.coverage, "1 amid the data, 0 far from them.", slice.coverage, [0, 1]);
+    draw(this.coverage, "1 amid the data (dots), 0 far from them.", slice.coverage, [0, 1]);
     this.waiting.hidden = Boolean(slice.policy);
   }
 
@@ -135,8 +137,8 @@ function bandLines(axis, { at, lower, upper, estimate, chosen }) {
   const points = (values) => values.map((value, k) => [at[k], value]);
   const apart = axis.values ? { showLine: false, pointRadius: 6 } : {};
   const shaded = { fill: !axis.values && "+1", backgroundColor: `${BLUE}22` };
-  const all = [lower, upper, estimate].flatMap((values) => values ?? []);
-  const upright = [Math.min(...all), Math.max(...all)].map((value) => [chosen, value]);
+  const beside = at.findIndex((action) => action >= chosen);
+  const ring = { pointRadius: 9, backgroundColor: "transparent", clip: false, showLine: false };
   return [
     upper &&
       line("upper", points(upper), BLUE, {
@@ -151,6 +153,6 @@ function bandLines(axis, { at, lower, upper, estimate, chosen }) {
         ...apart,
         borderDash: axis.values ? [] : [6, 3],
       }),
-    line("chosen", upright, INK, { borderWidth: 1, pointRadius: 0 }),
+    line("chosen", [[chosen, (estimate ?? lower).at(beside)]], INK, ring),
   ].filter(Boolean);
 }
