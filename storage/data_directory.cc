@@ -138,6 +138,7 @@ void DataDirectory::Purge(int64_t number) {
   RemoveDatabase(LogPath(number));
   RemoveDatabase(SnapshotPath(number));
   RemoveDatabase(SnapshotPath(number) += ".damaged");
+  RemoveDatabase(PinPath(number));
   // If either fails the next opening tries again.
   if (!SyncDirectory(path_ / "stores").ok()) return;
   Execute("DELETE FROM stores WHERE number = ?", number).IgnoreError();
@@ -149,6 +150,10 @@ fs::path DataDirectory::LogPath(int64_t number) const {
 
 fs::path DataDirectory::SnapshotPath(int64_t number) const {
   return path_ / "stores" / absl::StrFormat("%d.snapshots.db", number);
+}
+
+fs::path DataDirectory::PinPath(int64_t number) const {
+  return path_ / "stores" / absl::StrFormat("%d.pins.db", number);
 }
 
 }  // namespace qbound::storage

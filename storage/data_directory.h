@@ -10,7 +10,7 @@ namespace qbound::storage {
 
 using Record = stored::v1::Record;
 
-// A server's files: the catalogue, and a log and a snapshot file for each store, named by the
+// A server's files: the catalogue, and a log, snapshots and pins for each store, named by the
 // store's number. Thread-safe.
 //
 // A number without a name is a store that is being made or deleted. Its files are removed on
@@ -41,6 +41,7 @@ class DataDirectory {
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path LogPath(int64_t number) const;
   std::filesystem::path SnapshotPath(int64_t number) const;
+  std::filesystem::path PinPath(int64_t number) const;
 
  private:
   explicit DataDirectory(std::filesystem::path path) : path_(std::move(path)) {}

@@ -39,10 +39,10 @@ absl::Status CheckOrCreate(SQLite::Database& database, const std::filesystem::pa
   database.exec(absl::StrFormat(
       "PRAGMA synchronous = EXTRA; PRAGMA journal_mode = %s; PRAGMA journal_size_limit = 8388608",
       kind.journal_mode));
-  if (!blank) return absl::OkStatus();
+  if (!blank && version == kFormatVersion) return absl::OkStatus();
   database.exec(
-      absl::StrFormat("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s; COMMIT",
-                      kind.application_id, kFormatVersion, kind.schema));
+      absl::StrFormat("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s; %s; COMMIT",
+                      kind.application_id, kFormatVersion, blank ? kind.schema : "", kind.upgrade));
   return SyncDirectory(path.parent_path());
 }
 

@@ -12,20 +12,21 @@
 namespace qbound::storage {
 
 // Of every file that this release writes.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 // One kind of qbound's SQLite files.
 struct FileKind {
   const char* name;
   int32_t application_id;
   const char* journal_mode;
-  const char* schema;
+  const char* schema;        // of format 1
+  const char* upgrade = "";  // from there to the present format; harmless to repeat
 };
 
 enum class Access { kCreate, kWrite, kRead };
 
 // Opens a file whose commits are durable. It refuses another program's database and a newer format,
-// and changes neither. Only kCreate makes a missing file.
+// and changes neither. Only kCreate makes a missing file. All but kRead upgrade an older format.
 absl::StatusOr<std::unique_ptr<SQLite::Database>> OpenDatabase(const std::filesystem::path& path,
                                                                const FileKind& kind, Access access);
 

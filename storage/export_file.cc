@@ -9,6 +9,7 @@ namespace qbound::storage {
 namespace {
 
 constexpr uint64_t kLargestEntry = 32 << 20;
+constexpr std::string_view kFirstMagic = "qbound export 1\n";
 
 struct Frame {
   uint64_t length;
@@ -39,9 +40,11 @@ std::optional<std::string_view> ExportReader::Take(size_t bytes) {
 }
 
 absl::StatusOr<stored::v1::ExportEntry> ExportReader::Next() {
-  if (!std::exchange(begun_, true) && Take(kExportMagic.size()) != kExportMagic) {
+  const auto readable = [](auto magic) { return magic == kExportMagic || magic == kFirstMagic; };
+  if (!std::exchange(begun_, true) && !readable(Take(kExportMagic.size()))) {
     return absl::InvalidArgumentError(
-        "chunk: this is not a qbound export of format 1; make one with ExportStore, or upgrade "
+        "chunk: this is not a qbound export of format 1 or 2; make one with ExportStore, or "
+        "upgrade "
         "qbound if it comes from a newer release");
   }
   const auto broken = [](const char* how) {

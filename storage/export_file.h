@@ -11,7 +11,7 @@ namespace qbound::storage {
 
 // An export is this line, then entries, each as its length, its checksum (both 8 bytes,
 // little-endian) and its bytes.
-inline constexpr std::string_view kExportMagic = "qbound export 1\n";
+inline constexpr std::string_view kExportMagic = "qbound export 2\n";
 
 std::string FrameExportEntry(const stored::v1::ExportEntry& entry);
 

@@ -2,20 +2,27 @@
 
 #include <sqlite3.h>
 
+#include <map>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 
 namespace qbound::storage {
 namespace {
 
-constexpr FileKind kLogKind{
-    .name = "log", .application_id = 0x51624c67 /* "QbLg" */, .journal_mode = "WAL", .schema = R"(
+constexpr FileKind kLogKind{.name = "log",
+                            .application_id = 0x51624c67 /* "QbLg" */,
+                            .journal_mode = "WAL",
+                            .schema = R"(
   CREATE TABLE batches (
     first INTEGER PRIMARY KEY, count INTEGER NOT NULL,
     client TEXT NOT NULL, sequence INTEGER NOT NULL,
     batch BLOB NOT NULL, checksum INTEGER NOT NULL);
   CREATE UNIQUE INDEX by_client ON batches (client, sequence) WHERE sequence > 0;
-  CREATE TABLE clients (number INTEGER PRIMARY KEY, client TEXT NOT NULL UNIQUE))"};
+  CREATE TABLE clients (number INTEGER PRIMARY KEY, client TEXT NOT NULL UNIQUE))",
+                            .upgrade = R"(
+  CREATE TABLE IF NOT EXISTS stubs (
+    client TEXT PRIMARY KEY, stub BLOB NOT NULL, checksum INTEGER NOT NULL) WITHOUT ROWID)"};
 
 constexpr std::array kStatements{
     "SELECT first + count FROM batches ORDER BY first DESC LIMIT 1",
@@ -26,7 +33,13 @@ constexpr std::array kStatements{
     "INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)"};
 
 constexpr size_t kScanBytes = 1 << 20;
+constexpr size_t kBatchBytes = 64;  // beside its rows
 constexpr int kStepsBetweenCancellations = 10'000;
+
+absl::Status Damaged(const std::filesystem::path& path, uint64_t position) {
+  return absl::DataLossError(
+      absl::StrFormat("%s: the batch with transition %d is damaged", path.string(), position));
+}
 
 // As ParseBatchRow, if also the columns beside the bytes, which appending relies on, are right.
 std::optional<Batch> ParseWholeRow(SQLite::Statement& row) {
@@ -55,7 +68,11 @@ absl::StatusOr<std::unique_ptr<LogFile>> LogFile::Open(const std::filesystem::pa
   log->path_ = path;
   QB_ASSIGN_OR_RETURN(log->writer_, OpenDatabase(path, kLogKind, access));
   QB_ASSIGN_OR_RETURN(log->reader_, OpenDatabase(path, kLogKind, Access::kRead));
-  QB_RETURN_IF_ERROR(log->Transact([](uint64_t&) { return absl::OkStatus(); }));
+  QB_RETURN_IF_ERROR(log->Transact([&](uint64_t&) {
+    log->dropped_ = ReadStub(*log->writer_, "").first();
+    log->has_stubs_ = log->dropped_ > 0;
+    return absl::OkStatus();
+  }));
   QB_RETURN_IF_ERROR(log->SyncRecovered());
   // The last batch says where the next one goes.
   if (log->size() > 0) QB_RETURN_IF_ERROR(log->Read(log->size() - 1, 1).status());
@@ -83,7 +100,7 @@ SQLite::Statement& LogFile::Prepared(Statement which) {
 
 uint64_t LogFile::End() {
   SQLite::Statement& end = Prepared(Statement::kEnd);
-  return end.executeStep() ? end.getColumn(0).getInt64() : 0;
+  return end.executeStep() ? end.getColumn(0).getInt64() : ReadStub(*writer_, "").first();
 }
 
 absl::Status LogFile::Transact(const std::function<absl::Status(uint64_t& end)>& work) {
@@ -111,7 +128,8 @@ absl::StatusOr<bool> LogFile::IsNew(const Batch& batch, int64_t max_clients) {
   SQLite::Statement& latest = Prepared(Statement::kLastSequence);
   latest.bind(1, batch.client_id());
   latest.executeStep();
-  const auto last = static_cast<uint64_t>(latest.getColumn(0).getInt64());
+  const Batch stub = has_stubs_ ? ReadStub(*writer_, batch.client_id()) : Batch();
+  const auto last = std::max<uint64_t>(latest.getColumn(0).getInt64(), stub.sequence());
   if (batch.sequence() > last + 1) {
     return absl::FailedPreconditionError(absl::StrFormat(
         "sequence: %d leaves a gap; this client's next batch is %d", batch.sequence(), last + 1));
@@ -131,22 +149,31 @@ absl::StatusOr<bool> LogFile::IsNew(const Batch& batch, int64_t max_clients) {
   SQLite::Statement& find = Prepared(Statement::kFind);
   find.bind(1, batch.client_id());
   find.bind(2, static_cast<int64_t>(batch.sequence()));
-  if (!find.executeStep()) return true;  // lost to damage, and now sent again
-  const std::optional<Batch> earlier = ParseWholeRow(find);
-  if (!earlier) return absl::DataLossError(path_.string() + " has a damaged batch");
-  if (earlier->rows() == batch.rows()) return false;
+  if (find.executeStep()) {
+    const std::optional<Batch> earlier = ParseWholeRow(find);
+    if (!earlier) return absl::DataLossError(path_.string() + " has a damaged batch");
+    if (earlier->rows() == batch.rows()) return false;
+  } else if (batch.sequence() > stub.sequence()) {
+    return true;  // lost to damage, and now sent again
+  } else if (batch.sequence() > 1 ||
+             (stub.has_opening() && stub.opening() == Checksum(batch.rows()))) {
+    return false;  // whoever takes a used id for a new one is stopped at the first batch
+  }
   return absl::AlreadyExistsError(absl::StrFormat(
       "sequence: this client already stored other transitions as batch %d, so these were not "
       "stored; continue with %d, or take a new client_id",
       batch.sequence(), last + 1));
 }
 
+void LogFile::AddClient(const Batch& batch) {
+  if (batch.sequence() == 0) return;
+  SQLite::Statement& client = Prepared(Statement::kAddClient);
+  client.bind(1, batch.client_id());
+  client.exec();
+}
+
 void LogFile::Insert(Batch& batch, uint64_t& end) {
-  if (batch.sequence() > 0) {
-    SQLite::Statement& client = Prepared(Statement::kAddClient);
-    client.bind(1, batch.client_id());
-    client.exec();
-  }
+  AddClient(batch);
   batch.set_first(end);
   const std::string bytes = batch.SerializeAsString();
   SQLite::Statement& insert = Prepared(Statement::kInsert);
@@ -176,15 +203,82 @@ absl::StatusOr<std::vector<absl::Status>> LogFile::Append(std::span<Batch> batch
 
 absl::Status LogFile::Adopt(std::span<Batch> batches) {
   return Transact([&](uint64_t& end) {
-    for (Batch& batch : batches) Insert(batch, end);
+    for (Batch& batch : batches) {
+      if (!IsStub(batch)) {
+        Insert(batch, end);
+        continue;
+      }
+      has_stubs_ = true;
+      AddClient(batch);
+      WriteStub(*writer_, batch);
+      if (batch.client_id().empty()) dropped_ = end = batch.first();
+    }
     return absl::OkStatus();
   });
+}
+
+// Returns where the log then begins. It does little at a time, as appending waits for it.
+absl::StatusOr<uint64_t> LogFile::DropSome(uint64_t position) {
+  uint64_t begin = 0;
+  QB_RETURN_IF_ERROR(Transact([&](uint64_t&) {
+    begin = ReadStub(*writer_, "").first();
+    std::map<std::string, Batch> stubs;
+    SQLite::Statement rows(*writer_, "SELECT * FROM batches ORDER BY first");
+    for (size_t taken = 0; taken < kScanBytes && rows.executeStep();) {
+      const std::optional<Batch> batch = ParseWholeRow(rows);
+      if (!batch || batch->first() != begin) return Damaged(path_, begin);
+      if (begin + batch->count() > position) break;
+      begin += batch->count();
+      taken += batch->rows().size() + kBatchBytes;
+      if (batch->sequence() == 0) continue;
+      const std::string& client = batch->client_id();
+      if (!stubs.contains(client)) stubs[client] = ReadStub(*writer_, client);
+      stubs[client].set_sequence(std::max(stubs[client].sequence(), batch->sequence()));
+      if (batch->sequence() == 1) stubs[client].set_opening(Checksum(batch->rows()));
+    }
+    rows.reset();
+    if (begin == dropped_) return absl::OkStatus();
+    has_stubs_ = true;
+    WriteStub(*writer_, OriginAt(begin));
+    for (const auto& [client, stub] : stubs) WriteStub(*writer_, stub);
+    writer_->exec(absl::StrFormat("DELETE FROM batches WHERE first < %d", begin));
+    return absl::OkStatus();
+  }));
+  return begin;
+}
+
+absl::Status LogFile::Drop(uint64_t position, const std::function<bool()>& cancelled) {
+  while (dropped_ < position && !cancelled()) {
+    const std::unique_lock alone(copying_, std::try_to_lock);
+    if (!alone) break;
+    QB_ASSIGN_OR_RETURN(const uint64_t begin, DropSome(position));
+    if (dropped_.exchange(begin) == begin) break;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> LogFile::Copy(const BatchSink& sink, uint64_t end) {
+  const std::shared_lock copying(copying_);
+  end = std::min(end, size());
+  QB_ASSIGN_OR_RETURN(std::vector<Batch> stubs,
+                      Guarded(path_, [this]() -> absl::StatusOr<std::vector<Batch>> {
+                        const std::lock_guard lock(reading_);
+                        return ReadStubs(*reader_);
+                      }));
+  if (!stubs.empty() && stubs.front().first() > end) {
+    stubs.assign(end > 0 ? 1 : 0, OriginAt(end));
+  }
+  for (Batch& stub : stubs) QB_RETURN_IF_ERROR(sink(std::move(stub)));
+  QB_RETURN_IF_ERROR(Scan(0, end, sink));
+  return end;
 }
 
 absl::StatusOr<std::vector<Batch>> LogFile::Read(uint64_t position, size_t bytes) {
   const uint64_t end = size();
   const std::lock_guard lock(reading_);
   return Guarded(path_, [&]() -> absl::StatusOr<std::vector<Batch>> {
+    const SQLite::Transaction one_moment(*reader_);
+    position = std::max(position, ReadStub(*reader_, "").first());
     SQLite::Statement rows(*reader_,
                            "SELECT * FROM batches WHERE first >= "
                            "(SELECT max(first) FROM batches WHERE first <= ?) ORDER BY first");
@@ -193,11 +287,10 @@ absl::StatusOr<std::vector<Batch>> LogFile::Read(uint64_t position, size_t bytes
     for (size_t taken = 0; position < end && taken < bytes;) {
       std::optional<Batch> batch = rows.executeStep() ? ParseWholeRow(rows) : std::nullopt;
       if (!batch || batch->first() > position || batch->first() + batch->count() <= position) {
-        return absl::DataLossError(absl::StrFormat("%s: the batch with transition %d is damaged",
-                                                   path_.string(), position));
+        return Damaged(path_, position);
       }
       position = batch->first() + batch->count();
-      taken += batch->rows().size() + 64;
+      taken += batch->rows().size() + kBatchBytes;
       batches.push_back(*std::move(batch));
     }
     return batches;
@@ -207,8 +300,9 @@ absl::StatusOr<std::vector<Batch>> LogFile::Read(uint64_t position, size_t bytes
 absl::Status LogFile::Scan(uint64_t begin, uint64_t end, const BatchSink& sink) {
   for (end = std::min(end, size()); begin < end;) {
     QB_ASSIGN_OR_RETURN(std::vector<Batch> batches, Read(begin, kScanBytes));
+    if (batches.empty()) break;
     for (Batch& batch : batches) {
-      if (batch.first() >= end) break;
+      if (batch.first() >= end) return absl::OkStatus();
       begin = batch.first() + batch.count();
       QB_RETURN_IF_ERROR(sink(std::move(batch)));
     }

@@ -52,12 +52,26 @@ bool PagesAreSound(const std::filesystem::path& path) {
   return Guarded(path, check).value_or(false);
 }
 
+// None if they are damaged. What they stand for is then reported as lost.
+std::vector<Batch> SalvageStubs(const std::filesystem::path& path) {
+  const auto read = [&]() -> absl::StatusOr<std::vector<Batch>> {
+    SQLite::Database database(path.string(), SQLite::OPEN_READONLY);
+    database.exec("PRAGMA writable_schema = ON");
+    return ReadStubs(database);
+  };
+  return Guarded(path, read).value_or(std::vector<Batch>());
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> SalvageLog(const std::filesystem::path& path,
                                                     const BatchSink& sink) {
   std::vector<std::string> lost;
   uint64_t expected = 0;  // the end of the last whole batch
+  for (Batch& stub : SalvageStubs(path)) {
+    expected = std::max(expected, stub.first());
+    QB_RETURN_IF_ERROR(sink(std::move(stub)));
+  }
   bool end_is_whole = false;
   const auto keep = [&](SQLite::Statement& row) {
     std::optional<Batch> batch = ParseBatchRow(row);

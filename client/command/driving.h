@@ -1,11 +1,9 @@
 // Running a store's policy on a built-in simulator. The steps are not submitted.
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "client/command/session.h"
-#include "client/plants/plant.h"
+#include "client/command/closed_loop.h"
 
 namespace qbound::command {
 
@@ -14,8 +12,7 @@ struct DrivingPlan {
   int steps = 0;
   // Empty for the plant's own random starts.
   plants::Vector start;
-  v1::Policy policy = v1::POLICY_UNSPECIFIED;
-  // Print every nth step. 0 prints none.
+  // Keep every nth step. 0 keeps none.
   int trace_every = 0;
 };
 
@@ -24,9 +21,11 @@ struct Episode {
   double total_reward = 0;
   bool terminated = false;
   plants::Vector final_state;
+  std::vector<ClosedLoop::Turn> trace;
 };
 
-std::vector<Episode> Drive(Session& session, const plants::Plant& plant, const std::string& store,
-                           const DrivingPlan& plan);
+std::vector<Episode> Drive(ClosedLoop& loop, const DrivingPlan& plan);
+
+std::string TraceText(const Episode& episode, const v1::Spec& spec, const DrivingPlan& plan);
 
 }  // namespace qbound::command

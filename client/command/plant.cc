@@ -6,11 +6,9 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "client/command/driving.h"
-#include "client/command/input.h"
-#include "client/command/session.h"
-#include "client/command/text.h"
+#include "client/command/findings.h"
+#include "client/command/rig_flags.h"
 #include "client/command/training.h"
 
 namespace qbound::command {
@@ -26,6 +24,15 @@ struct PlantFlags {
   TrainingPlan training;
   NumberField start;
   DrivingPlan driving;
+  v1::ActRequest request;  // for driving
+  RigFlags rig;
+  NumberField max_deviation;
+  NumberField max_change;
+  NumberField gains;
+  std::vector<std::string> parameters;
+  Wiring wiring;
+
+  bool beside() const { return !max_deviation.empty(); }
 };
 
 const std::map<std::string, Sampling>& Samplings() {
@@ -52,122 +59,183 @@ void ListPlants(const Session& session) {
 
 // The named plant, with the spec that the flags ask for.
 plants::Plant ChoosePlant(const PlantFlags& flags) {
-  const plants::Plant* found = plants::Find(flags.name);
-  if (found == nullptr) {
-    throw std::runtime_error("no plant is called " + flags.name + "; qbound plant lists them");
+  plants::Plant plant = NamedPlant(flags.name);
+  const bool certify = flags.certify || flags.training.gap;
+  if (certify && plant.certifying_spec) {
+    plant.spec = *plant.certifying_spec;
+    plant.name += "-certified";
   }
-  plants::Plant plant = *found;
-  if (!flags.certify && !flags.training.gap) return plant;
-  plant.spec = plant.certifying_spec.value_or(plant.spec);
-  if (!Certifies(plant.spec)) {
-    throw std::runtime_error(plant.name + " declares no slopes: drop --certify and --until-gap");
+  plant = AsFlagged(std::move(plant), flags.rig);
+  if (certify && !Certifies(plant.spec)) {
+    throw std::runtime_error(plant.name + (flags.rig.any() ? ", so changed," : "") +
+                             " declares no slopes: drop --certify and --until-gap");
   }
-  if (plant.certifying_spec) plant.name += "-certified";
+  for (int i = 0; flags.beside() && i < std::ssize(plant.envelope); ++i) {
+    if (plant.envelope[i]) *plant.spec.mutable_state(i)->mutable_envelope() = *plant.envelope[i];
+  }
   return plant;
 }
 
-void FillDefaults(PlantFlags& flags, const plants::Plant& plant) {
-  if (flags.store.empty()) flags.store = plant.name;
-  if (flags.sampling.empty()) flags.sampling = Certifies(plant.spec) ? "suggested" : "online";
+void FillTraining(PlantFlags& flags, const plants::Plant& plant) {
+  const bool like_a_rig = flags.rig.any() || flags.beside() || flags.wiring.drop > 0 ||
+                          !flags.max_change.empty() || plant.sense != nullptr ||
+                          client::Past(plant.spec).measured() < plant.spec.state_size();
+  if (flags.sampling.empty()) {
+    flags.sampling = Certifies(plant.spec) && !like_a_rig ? "suggested" : "online";
+  }
   flags.training.sampling = Samplings().at(flags.sampling);
+  if (like_a_rig && flags.training.sampling != Sampling::kOnline) {
+    throw CLI::ValidationError("--sample", "a plant that is like a real rig can only be online");
+  }
   flags.training.transitions = flags.transitions.value_or(flags.training.gap ? 10'000'000 : 1000);
+}
 
+void FillDriving(PlantFlags& flags, const plants::Plant& plant) {
   DrivingPlan& driving = flags.driving;
   if (driving.steps == 0) driving.steps = plant.episode_steps;
+  if (driving.trace_every > 0) driving.episodes = std::max(driving.episodes, 1);
   if (flags.start.empty()) return;
-  if (flags.start.size() != plant.spec.state_size()) {
-    throw CLI::ValidationError("--from", absl::StrCat("give one number for each state axis, ",
-                                                      plant.spec.state_size(), " in all"));
+  if (flags.start.size() != std::ssize(plant.starts)) {
+    throw CLI::ValidationError(
+        "--from", absl::StrCat("give one number for each state of the plant, ", plant.starts.size(),
+                               " in all"));
   }
   driving.start.assign(flags.start.begin(), flags.start.end());
   driving.episodes = std::max(driving.episodes, 1);
   driving.trace_every = std::max(driving.trace_every, 1);
 }
 
-// A store with the plant's axes may keep a spec of its own: that is how slopes are tried out.
-void EnsureStore(Session& session, const plants::Plant& plant, const std::string& store) {
-  v1::CreateStoreRequest request;
-  request.set_store(store);
-  *request.mutable_spec() = plant.spec;
-  const absl::Status status = session.client().CreateStore(request).status();
-  if (!absl::IsAlreadyExists(status)) return Must(status);
-  const v1::Spec spec = session.GetStore(store).spec();
-  if (PointHeadings(spec) != PointHeadings(plant.spec) ||
-      spec.state_size() != plant.spec.state_size()) {
-    throw std::runtime_error("the store " + store + " has other axes: name another with --store");
+void FillWiring(PlantFlags& flags, const plants::Plant& plant) {
+  Wiring& wiring = flags.wiring;
+  wiring.flaws = flags.rig.flaws();
+  wiring.max_change.assign(flags.max_change.begin(), flags.max_change.end());
+  for (const std::string& text : flags.parameters) {
+    const NumberField numbers = ParseNumbers("--parameters", text);
+    if (numbers.size() != plant.spec.parameters_size()) {
+      throw CLI::ValidationError("--parameters",
+                                 absl::StrCat("give one number for each of the store's, ",
+                                              plant.spec.parameters_size(), " in all"));
+    }
+    wiring.parameters.emplace_back(numbers.begin(), numbers.end());
   }
-  std::cerr << "The store " << store << " keeps its own spec, which differs from the plant's.\n";
+  if (!flags.beside()) return;
+  wiring.max_deviation.assign(flags.max_deviation.begin(), flags.max_deviation.end());
+  wiring.baseline_gains = plant.baseline_gains;
+  if (!flags.gains.empty()) wiring.baseline_gains.assign(flags.gains.begin(), flags.gains.end());
+  if (!plant.spec.action(0).values().empty()) {
+    throw CLI::ValidationError("--max-deviation", plant.name + " has discrete actions");
+  }
+  if (const int measured = client::Past(plant.spec).measured();
+      std::ssize(wiring.baseline_gains) != measured) {
+    throw CLI::ValidationError(
+        "--baseline-gains", absl::StrCat("give one for each measured axis, ", measured, " in all"));
+  }
 }
 
-// Named results, for people and for scripts at once.
-class Report {
- public:
-  void Add(const std::string& name, const std::string& text) {
-    Field(name).set_string_value(text);
-    table_.Add({name, text});
+// A store with the plant's axes may keep a spec of its own: that is how slopes are tried out, and
+// how one that has learned from logs is driven.
+plants::Plant EnsureStore(Session& session, const plants::Plant& plant, const PlantFlags& flags) {
+  v1::CreateStoreRequest request;
+  request.set_store(flags.store);
+  *request.mutable_spec() = plant.spec;
+  const absl::Status status = session.client().CreateStore(request).status();
+  if (!absl::IsAlreadyExists(status)) Must(status);
+  plants::Plant stored =
+      AsStored(plant, flags.rig, flags.store, session.GetStore(flags.store).spec());
+  if (!status.ok()) {
+    std::cerr << "The store " << flags.store
+              << " keeps its own spec, which differs from the plant's.\n";
   }
-  void Add(const std::string& name, double number) {
-    Field(name).set_number_value(number);
-    table_.Add(
-        {name, number == std::floor(number) ? absl::StrFormat("%.0f", number) : Number(number)});
-  }
-  void Add(const std::string& name, const plants::Vector& numbers) {
-    auto& list = *Field(name).mutable_list_value();
-    for (const double number : numbers) list.add_values()->set_number_value(number);
-    table_.Add({name, NumberList(numbers)});
-  }
-  void Print(const Session& session) const { session.Print(json_, table_.Text()); }
+  return stored;
+}
 
- private:
-  google::protobuf::Value& Field(std::string name) {
-    std::ranges::replace(name, ' ', '_');
-    return (*json_.mutable_fields())[name];
-  }
+void AddTraining(const TrainingResult& trained, const PlantFlags& flags, Findings& findings) {
+  if (trained.transitions == 0) return;
+  findings.Add("training seconds", trained.seconds);
+  if (flags.training.sampling != Sampling::kOnline) return;
+  findings.Add("terminated in training", trained.terminated);
+  if (flags.beside()) findings.Add("baseline took over", trained.outside_envelope);
+  if (trained.expected_gain) findings.Add("expected gain", *trained.expected_gain);
+  if (flags.wiring.drop > 0) findings.Add("replies dropped", trained.dropped);
+}
 
-  google::protobuf::Struct json_;
-  Table table_;
-};
+double MeanReturn(const std::vector<Episode>& episodes) {
+  double total = 0;
+  for (const Episode& episode : episodes) total += episode.total_reward;
+  return total / static_cast<double>(episodes.size());
+}
 
-void Summarize(const std::vector<Episode>& episodes, Report& report) {
+void AddDriving(Session& session, const plants::Plant& plant, const PlantFlags& flags,
+                Findings& findings) {
+  v1::ActRequest request = flags.request;
+  request.set_store(flags.store);
+  ClosedLoop loop(session, plant, flags.wiring, request);
+  const std::vector<Episode> episodes = Drive(loop, flags.driving);
   const double count = episodes.size();
-  double total_reward = 0;
   double steps = 0;
   plants::Vector distance(episodes.front().final_state.size());
   for (const Episode& episode : episodes) {
-    total_reward += episode.total_reward;
     steps += episode.steps;
     for (size_t i = 0; i < distance.size(); ++i)
       distance[i] += std::abs(episode.final_state[i]) / count;
+    if (!episode.trace.empty() && !session.json()) {
+      std::cout << TraceText(episode, plant.spec, flags.driving) << "\n";
+    }
+    for (const ClosedLoop::Turn& turn : episode.trace) {
+      findings.AddRow("trace", turn.transition.state(), turn.transition.action());
+    }
   }
-  report.Add("episodes", count);
-  report.Add("terminated", std::ranges::count(episodes, true, &Episode::terminated));
-  report.Add("mean steps", steps / count);
-  report.Add("mean return", total_reward / count);
-  report.Add("mean final magnitude", distance);
+  findings.Add("episodes", count);
+  findings.Add("terminated", std::ranges::count(episodes, true, &Episode::terminated));
+  findings.Add("mean steps", steps / count);
+  findings.Add("mean return", MeanReturn(episodes));
+  if (flags.beside()) {
+    ClosedLoop alone(session, plant, flags.wiring, std::nullopt);
+    findings.Add("baseline return", MeanReturn(Drive(alone, flags.driving)));
+  }
+  findings.Add("mean final magnitude", distance);
 }
 
 void RunPlant(Session& session, PlantFlags flags) {
   if (flags.name.empty()) return ListPlants(session);
-  const plants::Plant plant = ChoosePlant(flags);
+  plants::Plant plant = ChoosePlant(flags);
   if (flags.print_spec) return session.Print(plant.spec, JsonDocument(plant.spec));
-  FillDefaults(flags, plant);
-  EnsureStore(session, plant, flags.store);
+  if (flags.store.empty()) flags.store = plant.name;
+  plant = EnsureStore(session, plant, flags);
+  FillTraining(flags, plant);
+  FillDriving(flags, plant);
+  FillWiring(flags, plant);
 
-  const TrainingResult trained = Train(session, plant, flags.store, flags.training);
+  const TrainingResult trained = Train(session, plant, flags.store, flags.training, flags.wiring);
   const v1::Store store = session.GetStore(flags.store);
-  Report report;
-  report.Add("store", store.name());
-  report.Add("guarantee", EnumWord(v1::Guarantee_Name(store.guarantee())));
-  report.Add("transitions", store.transitions());
-  if (trained.transitions > 0) report.Add("training seconds", trained.seconds);
-  if (store.has_average_width()) report.Add("average width", store.average_width());
-  if (trained.gap) report.Add("gap", *trained.gap);
-  if (flags.driving.episodes > 0)
-    Summarize(Drive(session, plant, flags.store, flags.driving), report);
-  report.Print(session);
+  Findings findings;
+  findings.Add("store", store.name());
+  findings.Add("guarantee", EnumWord(v1::Guarantee_Name(store.guarantee())));
+  findings.Add("transitions", store.transitions());
+  AddTraining(trained, flags, findings);
+  if (store.has_average_width()) findings.Add("average width", store.average_width());
+  if (trained.gap) findings.Add("gap", *trained.gap);
+  if (flags.driving.episodes > 0) AddDriving(session, plant, flags, findings);
+  findings.Print(session);
   if (trained.gap > flags.training.gap) {
     throw std::runtime_error("the gap is still wider than --until-gap; run it again to go on");
   }
+}
+
+void AddWiringFlags(CLI::App& app, PlantFlags& flags) {
+  AddRigFlags(app, flags.rig);
+  app.add_option("--drop", flags.wiring.drop, "The share of replies that are lost")
+      ->type_name("X")
+      ->check(FromTo(0, 1));
+  CLI::Option* beside = AddNumbers(app, "--max-deviation", flags.max_deviation,
+                                   "Act beside a linear controller, and at most so far from it");
+  AddNumbers(app, "--baseline-gains", flags.gains, "That controller's, if not the plant's own")
+      ->needs(beside);
+  AddNumbers(app, "--max-change", flags.max_change, "The most that an action changes in a step");
+  app.add_option("--parameters", flags.parameters,
+                 "Of the reward. If repeated, each holds for an equal part of an episode")
+      ->type_name("X,...")
+      ->allow_extra_args(false);
 }
 
 void AddTrainingFlags(CLI::App& app, PlantFlags& flags) {
@@ -200,7 +268,10 @@ void AddDrivingFlags(CLI::App& app, PlantFlags& flags) {
   AddNumbers(app, "--from", flags.start, "Drive from this state, and show the steps");
   add_count("--steps", flags.driving.steps, "The length of an episode, if not the plant's own");
   add_count("--trace", flags.driving.trace_every, "Show every Nth step");
-  AddPolicy(app, [&flags](v1::Policy policy) { flags.driving.policy = policy; });
+  AddPolicy(app, [&flags](v1::Policy policy) { flags.request.set_policy(policy); });
+  app.add_option("--version", *flags.request.mutable_version(),
+                 "A pin, or latest. Default: the live one")
+      ->type_name("NAME");
 }
 
 }  // namespace
@@ -211,6 +282,8 @@ void AddPlantCommand(CLI::App& app, Session& session) {
       app, "plant", "Train a store on a built-in simulator, then drive the simulator",
       {"qbound plant slider --from 0.9,0",
        "qbound plant cart-pendulum --transitions 500 --episodes 100",
+       "qbound plant cart-pendulum --max-deviation 3 --episodes 20",
+       "qbound plant pendulum --rate 100 --delay 1 --noise 0,0.1 --drop 0.02",
        "qbound plant pendulum --until-gap 20", "qbound plant slider --transitions 0 --episodes 5"});
   const auto flags = std::make_shared<PlantFlags>();
   command.add_option("name", flags->name, "The plant. Without one, list them");
@@ -218,6 +291,7 @@ void AddPlantCommand(CLI::App& app, Session& session) {
   command.add_flag("--certify", flags->certify, "Use the plant's second spec, which has slopes");
   command.add_flag("--print-spec", flags->print_spec, "Only print the spec");
   AddTrainingFlags(command, *flags);
+  AddWiringFlags(command, *flags);
   AddDrivingFlags(command, *flags);
   command.callback([&session, flags] { RunPlant(session, *flags); });
 }

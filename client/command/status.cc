@@ -21,6 +21,7 @@ std::string GuaranteeText(const v1::Store& store) {
     case v1::GUARANTEE_REFUTED:
       return "REFUTED: no bounds are given, and actions come from the estimate";
     default:
+      if (store.spec().assumption_case() != v1::Spec::ASSUMPTION_NOT_SET) return "none";
       return store.state() == v1::Store::STATE_READY ? "none: no slopes are declared" : "-";
   }
 }
@@ -40,10 +41,31 @@ std::string Figures(const v1::Store& store) {
   table.Add({"guarantee", GuaranteeText(store)});
   table.Add({"transitions", absl::StrCat(store.transitions(), " (", store.learned(), " learned)")});
   if (store.excluded() > 0) table.Add({"excluded", ExclusionText(store)});
+  if (store.dropped() > 0) table.Add({"dropped", absl::StrCat("the first ", store.dropped())});
+  if (!store.live_pin().empty()) {
+    table.Add(
+        {"live version", absl::StrCat(store.live_version(), ", pinned as ", store.live_pin())});
+  }
+  if (!store.latest_version().empty()) {
+    table.Add(
+        {"latest version", store.latest_version() + (store.live_pin().empty() ? ", live" : "")});
+  }
+  if (store.has_prediction_error()) {
+    table.Add({"prediction error", Number(store.prediction_error()) + " of the states' change"});
+  }
+  if (store.baseline_queries() > 0) {
+    table.Add({"baseline took over", absl::StrCat(store.baseline_takeovers(), " of ",
+                                                  store.baseline_queries(), " queries")});
+  }
   if (store.has_average_width()) table.Add({"average width", Number(store.average_width())});
   if (store.has_noise_width()) table.Add({"width from noise", Number(store.noise_width())});
   table.Add({"discount", Number(spec.discount())});
   if (spec.has_period()) table.Add({"period", Number(spec.period()) + " s"});
+  if (!spec.reward().empty()) table.Add({"reward", spec.reward()});
+  if (spec.delay() > 0) table.Add({"delay", absl::StrCat(spec.delay(), " steps")});
+  if (spec.window() > 0) table.Add({"window", absl::StrCat(spec.window(), " transitions")});
+  if (spec.retention() > 0)
+    table.Add({"retention", absl::StrCat(spec.retention(), " transitions")});
   if (spec.reward_noise() > 0) table.Add({"reward noise", Number(spec.reward_noise())});
   if (spec.has_value_slopes()) table.Add({"slopes", NumberList(spec.value_slopes().slopes())});
   table.Add({"size", absl::StrCat(store.blocks(), " blocks, ", store.vertices(), " vertices")});
@@ -54,10 +76,17 @@ std::string Figures(const v1::Store& store) {
   return table.Text();
 }
 
+template <typename Ranged>
+std::string RangeText(const Ranged& range) {
+  return absl::StrCat(range.has_min() ? Number(range.min()) : "-inf", " to ",
+                      range.has_max() ? Number(range.max()) : "inf");
+}
+
 Row AxisRow(const std::string& role, const v1::Axis& axis) {
-  const std::string range = absl::StrCat(axis.has_min() ? Number(axis.min()) : "-inf", " to ",
-                                         axis.has_max() ? Number(axis.max()) : "inf");
   Row notes;
+  if (!axis.unit().empty()) notes.push_back("in " + axis.unit());
+  if (!axis.previous().empty()) notes.push_back("the last " + axis.previous());
+  if (axis.has_envelope()) notes.push_back("envelope " + RangeText(axis.envelope()));
   if (axis.periodic()) notes.emplace_back("periodic");
   for (const auto& [edge, side] : {std::pair(axis.below(), " below"), {axis.above(), " above"}}) {
     if (edge.kind() != v1::Edge::KIND_UNSPECIFIED) {
@@ -66,7 +95,7 @@ Row AxisRow(const std::string& role, const v1::Axis& axis) {
   }
   if (axis.sensor_noise() > 0) notes.push_back("sensor noise " + Number(axis.sensor_noise()));
   if (axis.disturbance() > 0) notes.push_back("disturbance " + Number(axis.disturbance()));
-  return {role, axis.name(), axis.values().empty() ? range : NumberList(axis.values()),
+  return {role, axis.name(), axis.values().empty() ? RangeText(axis) : NumberList(axis.values()),
           absl::StrJoin(notes, ", ")};
 }
 
@@ -74,6 +103,7 @@ std::string Axes(const v1::Spec& spec) {
   Table table({"AXIS", "NAME", "TAKES"});
   for (const v1::Axis& axis : spec.state()) table.Add(AxisRow("state", axis));
   for (const v1::Axis& axis : spec.action()) table.Add(AxisRow("action", axis));
+  for (const v1::Axis& axis : spec.parameters()) table.Add(AxisRow("parameter", axis));
   return table.Text();
 }
 

@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "client/command/progress.h"
 #include "client/command/text.h"
-#include "client/controller.h"
 #include "client/writer.h"
 
 namespace qbound::command {
@@ -26,7 +25,7 @@ class PointSampler {
     if (plan.gap) request_.mutable_starts()->Add(plant.starts.begin(), plant.starts.end());
   }
 
-  void Gather(uint64_t count) {
+  void Gather(uint64_t count, TrainingResult&) {
     if (suggested_) {
       request_.set_count(count);
       const auto response = Must(session_.client().Suggest(request_));
@@ -54,35 +53,44 @@ class PointSampler {
 class EpisodeSampler {
  public:
   EpisodeSampler(Session& session, const plants::Plant& plant, const std::string& store,
-                 plants::Random& random)
+                 const Wiring& wiring, plants::Random& random)
       : plant_(plant),
         random_(random),
         timeout_(session.timeout()),
-        controller_(session.client(), store) {}
+        loop_(session, plant, wiring, Exploring(store)) {}
 
-  void Gather(uint64_t count) {
+  void Gather(uint64_t count, TrainingResult& result) {
     while (count-- > 0) {
-      if (steps_left_ == 0) {
-        state_ = plant_.Start(random_);
-        steps_left_ = plant_.episode_steps;
+      if (loop_.over()) loop_.Reset(random_(), plant_.episode_steps);
+      ClosedLoop::Turn turn = loop_.Step();
+      result.terminated += turn.transition.terminated();
+      result.outside_envelope += turn.reply.outside_envelope();
+      result.dropped += turn.dropped;
+      if (turn.reply.has_expected_gain()) {
+        gain_ += turn.reply.expected_gain();
+        result.expected_gain = gain_ / ++gains_;
       }
-      const client::Decision decision = controller_.Act(state_, {}, timeout_, v1::POLICY_EXPLORE);
-      Must(decision.reply.status());
-      v1::Transition step = plant_.Simulate(state_, decision.action);
-      state_.assign(step.next_state().begin(), step.next_state().end());
-      steps_left_ = step.terminated() ? 0 : steps_left_ - 1;
-      Must(controller_.Record(std::move(step)));
+      if (turn.known) Must(loop_.controller().Record(std::move(turn.transition)));
     }
-    Must(controller_.Flush(timeout_));
+    Must(loop_.controller().Flush(timeout_));
   }
 
  private:
+  // A pin would go on exploring what is known by now.
+  static v1::ActRequest Exploring(const std::string& store) {
+    v1::ActRequest request;
+    request.set_store(store);
+    request.set_policy(v1::POLICY_EXPLORE);
+    request.set_version("latest");
+    return request;
+  }
+
   const plants::Plant& plant_;
   plants::Random& random_;
   client::Duration timeout_;
-  client::Controller controller_;
-  plants::Vector state_;
-  int steps_left_ = 0;
+  ClosedLoop loop_;
+  double gain_ = 0;
+  double gains_ = 0;
 };
 
 // A simulator outruns the learners, so it waits for them between rounds. Rounds that grow with the
@@ -132,7 +140,7 @@ TrainingResult RunRounds(Session& session, const plants::Plant& plant, const v1:
     const uint64_t count =
         std::min(RoundSize(store.transitions() + result.transitions, plan.sampling),
                  plan.transitions - result.transitions);
-    sampler.Gather(count);
+    sampler.Gather(count, result);
     result.transitions += count;
   }
 }
@@ -140,13 +148,14 @@ TrainingResult RunRounds(Session& session, const plants::Plant& plant, const v1:
 }  // namespace
 
 TrainingResult Train(Session& session, const plants::Plant& plant, const std::string& store,
-                     const TrainingPlan& plan) {
+                     const TrainingPlan& plan, const Wiring& wiring) {
   const v1::Store before = session.GetStore(store);
   // With the log's length in the seed, a second run does not repeat the first.
   std::seed_seq seeds = {plan.seed, before.transitions()};
   plants::Random random(seeds);
   if (plan.sampling == Sampling::kOnline) {
-    return RunRounds(session, plant, before, plan, EpisodeSampler(session, plant, store, random));
+    return RunRounds(session, plant, before, plan,
+                     EpisodeSampler(session, plant, store, wiring, random));
   }
   return RunRounds(session, plant, before, plan, PointSampler(session, plant, store, plan, random));
 }

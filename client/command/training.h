@@ -6,8 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "client/command/session.h"
-#include "client/plants/plant.h"
+#include "client/command/closed_loop.h"
 
 namespace qbound::command {
 
@@ -28,10 +27,16 @@ struct TrainingResult {
   uint64_t transitions = 0;
   double seconds = 0;
   std::optional<double> gap;
+  // Of on-line sampling: the episodes that ended, the steps outside the envelope, the lost replies.
+  uint64_t terminated = 0;
+  uint64_t outside_envelope = 0;
+  uint64_t dropped = 0;
+  // Over the replies that had one: the mean of the gain that was expected over the baseline.
+  std::optional<double> expected_gain;
 };
 
 // Gathers transitions in rounds, and settles the store after each.
 TrainingResult Train(Session& session, const plants::Plant& plant, const std::string& store,
-                     const TrainingPlan& plan);
+                     const TrainingPlan& plan, const Wiring& wiring);
 
 }  // namespace qbound::command

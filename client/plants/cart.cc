@@ -12,17 +12,17 @@ namespace {
 constexpr double kCartPeriod = 0.05;
 constexpr double kMaxTilt = std::numbers::pi / 18;
 
-double FallingDiscount() { return std::pow(0.6, kCartPeriod); }
+double FallingDiscount(double period = kCartPeriod) { return std::pow(0.6, period); }
 
 // One Euler step of (2-2-1) to (2-2-3), with a cart of 4 kg and a ball of 1 kg on a rod of 1 m.
-Vector MoveCart(Numbers state, double force) {
+Vector MoveCart(Numbers state, double force, double period) {
   const double s = std::sin(state[0]);
   const double c = std::cos(state[0]);
   const double w = state[1];
   const double angular = (5 * 9.81 * s - w * w * s * c - force * c) / (4 + s * s);
   const double linear = (force - c * angular + s * w * w) / 5;
-  return {state[0] + kCartPeriod * w, w + kCartPeriod * angular, state[2] + kCartPeriod * state[3],
-          state[3] + kCartPeriod * linear};
+  return {state[0] + period * w, w + period * angular, state[2] + period * state[3],
+          state[3] + period * linear};
 }
 
 double CartReward(double alpha, double x, double force) {
@@ -30,21 +30,21 @@ double CartReward(double alpha, double x, double force) {
 }
 
 // What a fall adds to the reward: staying there for ever, at full force.
-double FallPenalty(double alpha, double x) {
-  return FallingDiscount() / (1 - FallingDiscount()) * CartReward(alpha, x, 10);
+double FallPenalty(double alpha, double x, double period = kCartPeriod) {
+  return FallingDiscount(period) / (1 - FallingDiscount(period)) * CartReward(alpha, x, 10);
 }
 
 Step StepCart(Numbers state, Numbers action) {
-  Vector next = MoveCart(state, action[0]);
+  Vector next = MoveCart(state, action[0], kCartPeriod);
   next[0] = std::clamp(next[0], -kMaxTilt, kMaxTilt);
   for (int i = 1; i < 4; ++i) next[i] = std::clamp(next[i], -1.0, 1.0);
   return {next, CartReward(next[0], next[2], action[0])};
 }
 
-Step StepCartPendulum(Numbers state, Numbers action) {
-  const Vector next = MoveCart(state, action[0]);
+Step StepCartPendulum(Numbers state, Numbers action, double period) {
+  const Vector next = MoveCart(state, action[0], period);
   const bool fell = std::abs(next[0]) > kMaxTilt || std::abs(next[2]) > 1;
-  const double penalty = fell ? FallPenalty(next[0], next[2]) : 0;
+  const double penalty = fell ? FallPenalty(next[0], next[2], period) : 0;
   return {next, CartReward(next[0], next[2], action[0]) + penalty, fell};
 }
 
@@ -100,6 +100,18 @@ std::vector<v1::Range> CartStarts() {
   return {Within(0.05), Within(0.05), Within(0.5), Within(0.1)};
 }
 
+Plant CartPendulumAt(double period) {
+  Plant plant = CartPendulum();
+  plant.certifying_spec.reset();
+  plant.spec.set_period(period);
+  plant.spec.set_discount(FallingDiscount(period));
+  plant.step = [period](Numbers state, Numbers action) {
+    return StepCartPendulum(state, action, period);
+  };
+  plant.episode_steps = StepsIn(plant.episode_steps * kCartPeriod, period);
+  return plant;
+}
+
 }  // namespace
 
 Plant Cart() {
@@ -112,13 +124,19 @@ Plant Cart() {
 }
 
 Plant CartPendulum() {
-  return {.name = "cart-pendulum",
-          .summary = "balance a pendulum on a cart, and bring the cart to the middle",
-          .spec = CartAxes(1, 1, FallingDiscount()),
-          .certifying_spec = CertifyingCartSpec(),
-          .step = StepCartPendulum,
-          .starts = CartStarts(),
-          .episode_steps = 400};
+  return {
+      .name = "cart-pendulum",
+      .summary = "balance a pendulum on a cart, and bring the cart to the middle",
+      .spec = CartAxes(1, 1, FallingDiscount()),
+      .certifying_spec = CertifyingCartSpec(),
+      .step = [](Numbers state,
+                 Numbers action) { return StepCartPendulum(state, action, kCartPeriod); },
+      .starts = CartStarts(),
+      .episode_steps = 400,
+      .at_period = CartPendulumAt,
+      // Its slowest poles have a radius of 0.99 a step; with a tenth less gain on alpha it falls.
+      .baseline_gains = {70, 13, 1.3, 2.3},
+      .envelope = {Within(0.1), std::nullopt, Within(0.7), std::nullopt}};
 }
 
 }  // namespace qbound::plants

@@ -12,5 +12,6 @@ Plant CartPendulum();
 Plant Pendulum();
 Plant PuddleWorld();
 Plant CarOnHill();
+Plant Heater(double period);
 
 }  // namespace qbound::plants

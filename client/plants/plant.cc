@@ -49,8 +49,8 @@ v1::Transition Plant::Simulate(const v1::Point& point) const {
 }
 
 const std::vector<Plant>& All() {
-  static const std::vector<Plant> plants = {Line(),         Slider(),      Cart(),     Pendulum(),
-                                            CartPendulum(), PuddleWorld(), CarOnHill()};
+  static const std::vector<Plant> plants = {Line(),         Slider(),      Cart(),      Pendulum(),
+                                            CartPendulum(), PuddleWorld(), CarOnHill(), Heater(20)};
   return plants;
 }
 

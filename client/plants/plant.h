@@ -1,6 +1,7 @@
 // The built-in simulators.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <random>
 #include <span>
@@ -30,11 +31,18 @@ struct Plant {
   v1::Spec spec;
   // A spec with slopes, for a plant whose own declares none.
   std::optional<v1::Spec> certifying_spec;
-  // Takes one number for each axis of the spec.
-  Step (*step)(Numbers state, Numbers action) = nullptr;
+  // Takes the state, which is that of the spec unless there is `sense`, and the action.
+  std::function<Step(Numbers state, Numbers action)> step;
   // The box that episodes start in.
   std::vector<v1::Range> starts;
   int episode_steps = 0;
+  // What the sensors show of a state, if that is not all of it. Such a plant only runs as a Rig.
+  Vector (*sense)(Numbers state) = nullptr;
+  // The same plant with so many seconds a step, if it can have others.
+  Plant (*at_period)(double seconds) = nullptr;
+  // Optional: the gains of a poor linear controller, and where it should take over.
+  Vector baseline_gains;
+  std::vector<std::optional<v1::Range>> envelope;
 
   // Uniform over `starts`.
   Vector Start(Random& random) const;

@@ -1,5 +1,8 @@
 #include "client/plants/spec_parts.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace qbound::plants {
 
 v1::Range Between(double min, double max) {
@@ -7,6 +10,10 @@ v1::Range Between(double min, double max) {
   range.set_min(min);
   range.set_max(max);
   return range;
+}
+
+int StepsIn(double seconds, double period) {
+  return static_cast<int>(std::clamp(std::round(seconds / period), 1.0, 1e8));
 }
 
 v1::Axis Continuous(const std::string& name, const v1::Range& range) {

@@ -12,6 +12,9 @@ v1::Range Between(double min, double max);
 inline v1::Range Within(double limit) { return Between(-limit, limit); }
 inline v1::Range Exactly(double value) { return Between(value, value); }
 
+// At least one.
+int StepsIn(double seconds, double period);
+
 v1::Axis Continuous(const std::string& name, const v1::Range& range);
 v1::Axis Discrete(const std::string& name, std::initializer_list<double> values);
 // The axis with that edge at both of its ends.

@@ -35,6 +35,28 @@ class Gauges {
     set("refuted", "1 if its declaration is refuted.", store.guarantee() == v1::GUARANTEE_REFUTED);
     set("memory_bytes", "Charged to its budget.", store.memory_bytes());
     set("at_budget", "1 if a memory budget limits it.", store.at_budget());
+    set("dropped_transitions", "Dropped by retention.", store.dropped());
+    set("pins", "Pinned versions.", store.pins());
+    set("pinned", "1 if a pin is live.", !store.live_pin().empty());
+    set("live_is_latest", "1 if the live version is the latest.",
+        store.live_version() == store.latest_version());
+    // An id that changed with every plan would make a new series each time.
+    if (!store.live_pin().empty()) {
+      Set("qbound_store_live_pin_info", "The pin that is live.", 1,
+          {{"store", store.name()}, {"pin", store.live_pin()}, {"version", store.live_version()}});
+    }
+    if (store.has_prediction_error()) {
+      set("prediction_error", "Of recent steps: 0 is exact, 1 no better than expecting no change.",
+          store.prediction_error());
+    }
+    const auto count = [&](const char* name, const char* help, uint64_t value) {
+      auto& family = prometheus::BuildCounter().Name(name).Help(help).Register(registry_);
+      family.Add({{"store", store.name()}}).Increment(static_cast<double>(value));
+    };
+    count("qbound_store_baseline_queries_total", "Queries with a baseline.",
+          store.baseline_queries());
+    count("qbound_store_baseline_takeovers_total", "Those that it took over, outside the envelope.",
+          store.baseline_takeovers());
     if (width && store.guarantee() == v1::GUARANTEE_CERTIFIED) {
       set("average_width", "Of its bounds, when last measured.", *width);
     }

@@ -1,23 +1,23 @@
 #include "qbound/v1/policy.pb.h"
 #include "server/rpc/routes.h"
+#include "server/store/answers.h"
 #include "server/store/control_session.h"
-#include "server/store/policy.h"
 
 namespace qbound {
 namespace {
 
 absl::Status OnAct(Call&, Store& store, const v1::ActRequest& request, v1::ActResponse& reply) {
-  return Act(*store.view(), request, store.NextSeed(), reply);
+  return Answer(store, request, reply);
 }
 
 absl::Status OnEvaluate(Call& call, Store& store, const v1::EvaluateRequest& request,
                         v1::EvaluateResponse& reply) {
-  return Evaluate(*store.view(), request, call.cancelled(), reply);
+  return Answer(store, request, call.cancelled(), reply);
 }
 
 absl::Status OnAssess(Call&, Store& store, const v1::AssessRequest& request,
                       v1::AssessResponse& reply) {
-  return Assess(*store.view(), request, reply);
+  return Answer(store, request, reply);
 }
 
 absl::Status OnControl(Call& call) {

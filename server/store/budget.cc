@@ -16,11 +16,12 @@ size_t StoreBudget(const Host& host, const Syllabus& syllabus) {
   return declared > 0 ? declared : host.options.store_memory;
 }
 
-size_t ProverAllowance(const Host& host, const Syllabus& syllabus, size_t held) {
+size_t ProverAllowance(const Host& host, const Syllabus& syllabus, size_t held, size_t pinned) {
   const size_t limit = ForBounds(host.options.server_memory);
   const size_t free = limit - std::min<size_t>(limit, host.prover_bytes);
+  const size_t share = ForBounds(StoreBudget(host, syllabus));
   // Every thread may be growing a prover at this moment.
-  return std::min(ForBounds(StoreBudget(host, syllabus)) / kProverCopies,
+  return std::min((share - std::min(share, pinned)) / kProverCopies,
                   held + free / kProverCopies / host.options.learner_threads);
 }
 
@@ -32,7 +33,8 @@ size_t RationedEstimator::Allowance() const {
   const size_t store = StoreBudget(host_, *syllabus_);
   // In steps, so that not every new store changes it.
   const size_t equal = (server - ForBounds(server)) / std::bit_ceil(host_.stores.load());
-  const size_t own = syllabus_->has_slopes() ? store - ForBounds(store) : store;
+  const size_t own =
+      syllabus_->has_slopes() ? store - ForBounds(store) : store - std::min(store, pinned_);
   return std::max(kLeastForAnEstimator, std::min(equal, own) / kEstimatorCopies);
 }
 
@@ -44,7 +46,8 @@ std::unique_ptr<Estimator> RationedEstimator::Make() const {
 }
 
 // An estimator's budget is fixed, so its state moves into a new one.
-void RationedEstimator::Ration() {
+void RationedEstimator::Ration(size_t pinned) {
+  pinned_ = pinned;
   const size_t now = Allowance();
   if (std::exchange(allowance_, now) == now) return;
   ArchiveWriter writer;

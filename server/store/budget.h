@@ -19,16 +19,16 @@ inline constexpr size_t kEstimatorCopies = 2;
 size_t StoreBudget(const Host& host, const Syllabus& syllabus);
 
 // What a prover that holds `held` bytes may grow to: its share of the store's budget, or less if
-// the server's is running out.
-size_t ProverAllowance(const Host& host, const Syllabus& syllabus, size_t held);
+// the server's is running out. The store's pins, of `pinned` bytes, come out of that share.
+size_t ProverAllowance(const Host& host, const Syllabus& syllabus, size_t held, size_t pinned = 0);
 
 // An estimator that keeps to its share of the store's budget and to an equal share of the server's.
 class RationedEstimator final : public Learner {
  public:
   RationedEstimator(const Host& host, std::shared_ptr<const Syllabus> syllabus);
 
-  // Takes up the present allowance.
-  void Ration();
+  // Takes up the present allowance. Where there are no bounds, pins come out of it.
+  void Ration(size_t pinned);
 
   void Add(std::span<const Transition> transitions) override { estimator_->Add(transitions); }
   bool Work() override { return estimator_->Work(); }
@@ -43,6 +43,7 @@ class RationedEstimator final : public Learner {
 
   const Host& host_;
   const std::shared_ptr<const Syllabus> syllabus_;
+  size_t pinned_ = 0;
   size_t allowance_;
   std::unique_ptr<Estimator> estimator_;
 };

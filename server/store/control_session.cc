@@ -1,7 +1,7 @@
 #include "server/store/control_session.h"
 
+#include "server/store/answers.h"
 #include "server/store/inputs.h"
-#include "server/store/policy.h"
 
 namespace qbound {
 
@@ -56,8 +56,7 @@ absl::Status ControlSession::Step(const v1::ControlRequest& request, v1::Control
   }
   if (request.has_act()) {
     QB_RETURN_IF_ERROR(Bind("act", request.act().store()));
-    QB_RETURN_IF_ERROR(Within(
-        "act", Act(*store_->view(), request.act(), store_->NextSeed(), *reply.mutable_act())));
+    QB_RETURN_IF_ERROR(Within("act", Answer(*store_, request.act(), *reply.mutable_act())));
   } else if (store_) {
     store_->journal().Flush();
   }

@@ -2,8 +2,10 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
+#include "server/store/disproofs.h"
 #include "server/store/events.h"
 #include "server/store/inputs.h"
+#include "server/store/pin_pieces.h"
 #include "storage/salvage.h"
 
 namespace qbound {
@@ -22,20 +24,24 @@ absl::StatusOr<uint64_t> CopyStore(Store& store, storage::DataDirectory& directo
                                    const Cancelled& cancelled) {
   // Listed before the log is copied, so that no snapshot is ahead of the copy.
   QB_ASSIGN_OR_RETURN(const auto snapshots, store.snapshots().List());
-  const uint64_t transitions = store.log()->size();
-  const auto fill = [&](const BatchSink& sink) -> absl::StatusOr<Record> {
-    QB_RETURN_IF_ERROR(store.Noticing(store.log()->Scan(0, transitions, [&](Batch batch) {
+  absl::StatusOr<uint64_t> transitions;
+  Contents contents;
+  contents.fill = [&](const BatchSink& sink) -> absl::StatusOr<Record> {
+    transitions = store.log()->Copy([&](Batch batch) {
       return cancelled() ? absl::CancelledError("the backup was given up") : sink(std::move(batch));
-    })));
-    return store.record();
+    });
+    QB_RETURN_IF_ERROR(store.Noticing(transitions.status()));
+    QB_ASSIGN_OR_RETURN(Record record, store.record());
+    QB_ASSIGN_OR_RETURN(contents.pins, store.pins().Copy(record));
+    return record;
   };
-  QB_ASSIGN_OR_RETURN(const auto entry, WriteStore(directory, store.name(), {.fill = fill}));
+  QB_ASSIGN_OR_RETURN(const auto entry, WriteStore(directory, store.name(), contents));
   SnapshotKeeper copies(store.name(), directory.SnapshotPath(entry.number));
   for (auto snapshot = snapshots.rbegin(); snapshot != snapshots.rend(); ++snapshot) {
     const auto memory = store.snapshots().Recall(
         snapshot->name.empty() ? std::to_string(snapshot->id) : snapshot->name);
     // One that was pruned meanwhile, or is damaged, is no loss: the log is there.
-    if (memory.ok() && memory->header.transitions() <= transitions) {
+    if (memory.ok() && memory->header.transitions() <= *transitions) {
       QB_RETURN_IF_ERROR(copies.Keep(snapshot->name, *memory).status());
     }
   }
@@ -68,11 +74,12 @@ absl::StatusOr<std::shared_ptr<Store>> RestoreSnapshot(Registry& registry, Store
   QB_ASSIGN_OR_RETURN(Memory memory, source.snapshots().Recall(snapshot));
   const stored::v1::SnapshotHeader header = memory.header;
   Contents contents{.fill = [&](const BatchSink& sink) -> absl::StatusOr<Record> {
-    QB_RETURN_IF_ERROR(source.Noticing(source.log()->Scan(0, header.transitions(), sink)));
+    QB_RETURN_IF_ERROR(source.Noticing(source.log()->Copy(sink, header.transitions()).status()));
     // What refuted this declaration since is not in the copied log, but it is still known.
     QB_ASSIGN_OR_RETURN(const Record now, source.record());
-    QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(header.record()));
-    return now.has_refutation() && syllabus->Matches(now) ? now : header.record();
+    Record record = header.record();
+    QB_RETURN_IF_ERROR(InheritRefutations(now, record));
+    return record;
   }};
   contents.snapshots.emplace_back("", std::move(memory));
   return registry.Add("new_store", new_store, contents);
@@ -91,34 +98,53 @@ absl::Status ExportStore(Store& store, const std::function<bool(std::string)>& w
     pending.erase(0, sent);
     return absl::OkStatus();
   };
-  const uint64_t transitions = store.log()->size();
   ExportEntry entry;
   QB_ASSIGN_OR_RETURN(*entry.mutable_record(), store.record());
+  QB_ASSIGN_OR_RETURN(const auto pins, store.pins().Copy(*entry.mutable_record()));
   QB_RETURN_IF_ERROR(put(entry));
-  QB_RETURN_IF_ERROR(store.Noticing(store.log()->Scan(0, transitions, [&](Batch batch) {
+  const absl::StatusOr<uint64_t> transitions = store.log()->Copy([&](Batch batch) {
     *entry.mutable_batch() = std::move(batch);
     return put(entry);
-  })));
-  entry.set_transitions(transitions);
+  });
+  QB_RETURN_IF_ERROR(store.Noticing(transitions.status()));
+  QB_RETURN_IF_ERROR(ExportPins(pins, put));
+  entry.set_transitions(*transitions);
   return put(entry);
 }
 
-absl::StatusOr<Record> ReadExport(storage::ExportReader& reader, const BatchSink& sink) {
+absl::StatusOr<Record> ReadExport(storage::ExportReader& reader, const BatchSink& sink,
+                                  size_t pin_bytes, std::vector<StoredPin>& pins) {
   const auto malformed = [] {
     return Invalid("chunk", "the export's entries do not fit together, so nothing was imported");
   };
   QB_ASSIGN_OR_RETURN(const ExportEntry head, reader.Next());
   if (!head.has_record()) return malformed();
   QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(head.record()));
+  QB_RETURN_IF_ERROR(CheckPinsOf(head.record()));
+  bool has_batches = false;
   for (uint64_t transitions = 0;;) {
     QB_ASSIGN_OR_RETURN(ExportEntry entry, reader.Next());
     if (entry.has_transitions() && entry.transitions() == transitions && reader.AtEnd()) {
       return head.record();
     }
-    if (entry.batch().first() != transitions || !IsWellFormed(entry.batch(), syllabus->space())) {
-      return malformed();
+    if (entry.has_pin()) {
+      QB_RETURN_IF_ERROR(ImportPinPiece(entry.pin(), head.record(), pin_bytes, pins));
+      continue;
     }
-    transitions += entry.batch().count();
+    const Batch& batch = entry.batch();
+    if (IsWellFormedStub(batch)) {
+      // The origin comes first and once, and then the clients' stubs.
+      if (has_batches || (transitions == 0) != (batch.first() > 0) ||
+          (transitions == 0) != batch.client_id().empty()) {
+        return malformed();
+      }
+      transitions += batch.first();
+    } else {
+      if (batch.first() != transitions || !IsWellFormed(batch, syllabus->space()))
+        return malformed();
+      transitions += batch.count();
+      has_batches = true;
+    }
     QB_RETURN_IF_ERROR(sink(std::move(*entry.mutable_batch())));
   }
 }
@@ -126,8 +152,11 @@ absl::StatusOr<Record> ReadExport(storage::ExportReader& reader, const BatchSink
 absl::StatusOr<std::shared_ptr<Store>> ImportStore(Registry& registry, const std::string& name,
                                                    storage::ExportReader::Source source) {
   storage::ExportReader reader(std::move(source));
-  return registry.Add("store", name,
-                      {.fill = [&](const BatchSink& sink) { return ReadExport(reader, sink); }});
+  Contents contents;
+  contents.fill = [&](const BatchSink& sink) {
+    return ReadExport(reader, sink, registry.host().options.server_memory / 2, contents.pins);
+  };
+  return registry.Add("store", name, contents);
 }
 
 absl::StatusOr<v1::BackupResponse> Backup(Registry& registry, const std::string& name,
@@ -177,6 +206,15 @@ absl::StatusOr<v1::SalvageStoreResponse> Salvage(Registry& registry,
     PositionSet excluded;  // at their new positions
     uint64_t position = 0;
     const auto keep = [&](Batch batch) {
+      if (storage::IsStub(batch)) {
+        if (batch.first() > 0) {
+          // Dropped positions keep their numbers, and pins may depend on their exclusion.
+          PositionSet later;
+          later.Append(position = batch.first(), std::numeric_limits<uint64_t>::max());
+          excluded = syllabus->excluded.Without(later);
+        }
+        return sink(std::move(batch));
+      }
       if (!IsWellFormed(batch, syllabus->space())) {
         return Invalid("spec", "must have as many axes as the log's transitions");
       }
@@ -199,12 +237,17 @@ absl::StatusOr<v1::SalvageStoreResponse> Salvage(Registry& registry,
        damaged->snapshots().List().value_or(std::vector<storage::SnapshotEntry>())) {
     once = std::max(once, entry.header.transitions());
   }
+  const auto pin_path = registry.host().directory->PinPath(damaged->number());
+  QB_ASSIGN_OR_RETURN(auto pins, ReadPins(pin_path, record));
+  std::error_code error;
+  const bool loses_pins = !damaged->record().ok() && std::filesystem::exists(pin_path, error);
   QB_ASSIGN_OR_RETURN(const std::shared_ptr<Store> store,
-                      registry.Replace(damaged, {.fill = fill}));
+                      registry.Replace(damaged, {.fill = fill, .pins = std::move(pins)}));
   *report.mutable_store() = store->Describe(true);
   if (const uint64_t kept = report.store().transitions(); report.lost().empty() && kept < once) {
     report.add_lost(absl::StrFormat("transitions %d to at least %d", kept, once - 1));
   }
+  if (loses_pins) report.add_lost("its pins, so the latest version is live");
   LogEvent(Severity::kWarning, "store salvaged",
            {{"store", store->name()}, {"transitions", report.store().transitions()}});
   return report;

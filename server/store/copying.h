@@ -15,9 +15,11 @@ absl::StatusOr<std::shared_ptr<Store>> RestoreSnapshot(Registry& registry, Store
 // `write` returns false if the reader has gone.
 absl::Status ExportStore(Store& store, const std::function<bool(std::string)>& write);
 
-// Passes an export's batches to the sink, and gives its record if the whole of it is sound.
+// Passes an export's batches to the sink and its pins, of up to `pin_bytes`, to `pins`. Gives its
+// record if the whole of it is sound.
 absl::StatusOr<storage::Record> ReadExport(storage::ExportReader& reader,
-                                           const storage::BatchSink& sink);
+                                           const storage::BatchSink& sink, size_t pin_bytes,
+                                           std::vector<StoredPin>& pins);
 
 absl::StatusOr<std::shared_ptr<Store>> ImportStore(Registry& registry, const std::string& name,
                                                    storage::ExportReader::Source source);

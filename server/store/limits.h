@@ -15,6 +15,8 @@ inline constexpr size_t kQueuedBytes = 64 << 20;  // from control streams, a sto
 inline constexpr size_t kServerQueuedBytes = 256 << 20;
 inline constexpr int kExclusionRuns = 100'000;
 inline constexpr int kNamedSnapshots = 1000;  // a store
+inline constexpr int kPins = 32;              // a store
+inline constexpr int kPromotions = 100;       // that can be rolled back
 // Products of three such numbers are still finite.
 inline constexpr double kLargestNumber = 1e100;
 

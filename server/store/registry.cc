@@ -36,6 +36,7 @@ absl::StatusOr<storage::Record> WriteFiles(storage::DataDirectory& directory, in
   for (const auto& [name, memory] : contents.snapshots) {
     QB_RETURN_IF_ERROR(keeper.Keep(name, memory).status());
   }
+  QB_RETURN_IF_ERROR(WritePins(directory.PinPath(number), contents.pins));
   return record;
 }
 
@@ -237,6 +238,7 @@ absl::StatusOr<std::shared_ptr<Store>> Registry::Replace(const std::shared_ptr<S
   damaged->Close(damaged->AwaitReady([] { return false; }));
   QB_ASSIGN_OR_RETURN(auto store, Install(damaged->name(), contents));
   storage::SetDatabaseAside(host_.directory->LogPath(damaged->number()));
+  storage::SetDatabaseAside(host_.directory->PinPath(damaged->number()));
   storage::RemoveDatabase(host_.directory->SnapshotPath(damaged->number()));
   return store;
 }

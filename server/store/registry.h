@@ -12,6 +12,7 @@ struct Contents {
   // Passes the log's batches to the sink, then gives the record.
   std::function<absl::StatusOr<storage::Record>(const storage::BatchSink&)> fill;
   std::vector<std::pair<std::string, Memory>> snapshots;
+  std::vector<StoredPin> pins;  // `fill` may add to them
 };
 
 // Writes a whole store into `directory` under a new number, or leaves it as it was.

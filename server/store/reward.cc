@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/expression/reward_names.h"
 #include "server/store/inputs.h"
 
 namespace qbound {
@@ -11,14 +12,7 @@ absl::StatusOr<std::optional<Expression>> ParseReward(const v1::Spec& spec, cons
     if (space.parameters.empty()) return std::nullopt;
     return Invalid("parameters", "are numbers in the reward; give that as an expression");
   }
-  std::vector<std::string> names;
-  for (const auto* axes : {&spec.state(), &spec.parameters(), &spec.action()}) {
-    for (const v1::Axis& axis : *axes) names.push_back(axis.name());
-  }
-  for (const v1::Axis& axis : spec.state()) {
-    names.push_back(axis.name().empty() ? "" : "next_" + axis.name());
-  }
-  names.emplace_back("terminated");
+  const std::vector<std::string> names = RewardNames(spec);
   for (const std::string& name : names) {
     if (name.empty() || std::ranges::count(names, name) == 1) continue;
     return Invalid("reward", "cannot tell what '" + name + "' means; rename the axis");

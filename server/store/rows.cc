@@ -91,6 +91,13 @@ bool IsWellFormed(const storage::Batch& batch, const Space& space) {
          CheckSender(batch.client_id(), batch.sequence(), false).ok();
 }
 
+bool IsWellFormedStub(const storage::Batch& stub) {
+  // Provers keep a position in a double.
+  const uint64_t farthest = stub.client_id().empty() ? uint64_t{1} << 52 : 0;
+  return storage::IsStub(stub) && stub.rows().empty() && stub.first() <= farthest &&
+         CheckSender(stub.client_id(), stub.sequence(), false).ok();
+}
+
 v1::Transition UnpackRow(const storage::Batch& batch, int k, const Space& space) {
   const Row row = ReadRow(batch, k, space);
   const double* reward = row.data() + space.size();

@@ -20,6 +20,9 @@ absl::StatusOr<storage::Batch> PackBatch(const Transitions& transitions,
 // Whether a batch from a file could have been packed for a store with these axes.
 bool IsWellFormed(const storage::Batch& batch, const Space& space);
 
+// Whether a stub from a file could have been made by a log.
+bool IsWellFormedStub(const storage::Batch& stub);
+
 // Row k of a well-formed batch, as it was sent.
 v1::Transition UnpackRow(const storage::Batch& batch, int k, const Space& space);
 

@@ -45,8 +45,22 @@ absl::Status Reselect(Store& store, const v1::Selection& selection, bool exclude
         selected.Append(begin, end);
         return absl::OkStatus();
       }));
+  // What was learned from dropped transitions can still be unlearned. Only their positions are
+  // known.
+  const uint64_t dropped = store.log()->dropped();
+  if (!selection.has_since() && !selection.has_until() && !selection.has_client_id() &&
+      selection.positions().first() < dropped) {
+    PositionSet gone;
+    gone.Append(selection.positions().first(),
+                selection.has_positions() ? std::min(selection.positions().last(), dropped - 1) + 1
+                                          : dropped);
+    selected = selected.With(gone);
+  }
   if (exclude && selected.size() == 0) {
-    return Invalid("selection", "matches no transition; read the log to find the right ones");
+    return Invalid("selection", dropped > 0
+                                    ? "matches no transition that the log still has; exclude "
+                                      "dropped ones by positions alone"
+                                    : "matches no transition; read the log to find the right ones");
   }
   return store.Revise([&](storage::Record& record) {
     const PositionSet before(record.exclusions());

@@ -1,6 +1,7 @@
 #include "server/store/store.h"
 
 #include "absl/strings/str_format.h"
+#include "server/store/disproofs.h"
 #include "server/store/events.h"
 #include "server/store/inputs.h"
 
@@ -11,7 +12,9 @@ namespace {
 constexpr std::chrono::milliseconds kCatchUpTime{1000};
 // Periodic snapshots take at most this share of the time.
 constexpr int kCheckpointSpacing = 20;
-constexpr int kExclusionsShown = 100;
+// A log that outgrows its retention by this factor gets its snapshot early.
+constexpr double kRetentionSlack = 1.25;
+constexpr std::chrono::milliseconds kLongestDrop{500};
 constexpr char kRecordingRefutation[] = "recording the refutation";
 
 const v1::Refutation* RefutationIn(const storage::Record& record) {
@@ -25,6 +28,8 @@ Store::Store(Host& host, storage::DataDirectory::Entry entry)
       number_(entry.number),
       name_(std::move(entry.name)),
       snapshots_(name_, host.directory->SnapshotPath(number_)),
+      pins_(host, host.directory->PinPath(number_),
+            [this](const Roster& roster) { return RecordPins(roster); }),
       next_checkpoint_(Clock::now() + host.options.snapshot_interval),
       record_(std::move(entry.record)) {
   ++host_.stores;
@@ -37,7 +42,8 @@ Study::Hooks Store::StudyHooks() {
           },
           [weak](const absl::Status& damage) {
             if (const auto self = weak.lock()) self->Fail(damage);
-          }};
+          },
+          pins_.Meter()};
 }
 
 absl::Status Store::Open() {
@@ -48,6 +54,7 @@ absl::Status Store::Open() {
       log_, storage::LogFile::Open(host_.directory->LogPath(number_), storage::Access::kWrite));
   QB_ASSIGN_OR_RETURN(const std::optional<Memory> memory,
                       snapshots_.Newest(*syllabus, log_->size()));
+  QB_RETURN_IF_ERROR(pins_.Load(record));
   journal_ = std::make_shared<Journal>(host_, log_, [weak = weak_from_this()](const auto& status) {
     const auto self = weak.lock();
     if (!self) return;
@@ -138,6 +145,7 @@ void Store::Close(const absl::Status& reason) {
   AwaitReady([] { return false; }).IgnoreError();
   if (journal_) journal_->Close(reason);
   snapshots_.Close();
+  pins_.Close();
   {
     const std::scoped_lock lock(revising_, mutex_);
     failure_ = reason;
@@ -181,9 +189,38 @@ absl::Status Store::Settle(const Cancelled& cancelled) {
 
 absl::StatusOr<storage::SnapshotEntry> Store::Snapshot(const std::string& name) {
   const std::lock_guard one_at_a_time(snapshotting_);
-  Memory memory = study()->Remember();
+  const std::shared_ptr<Study> current = study();
+  const uint64_t learned = current->learned();
+  Memory memory = current->Remember();
   memory.header.set_transitions(log_->size());
-  return snapshots_.Keep(name, memory);
+  QB_ASSIGN_OR_RETURN(storage::SnapshotEntry entry, snapshots_.Keep(name, memory));
+  {
+    const std::lock_guard lock(mutex_);
+    if (study_ == current) covered_ = learned;
+  }
+  ApplyRetention();
+  return entry;
+}
+
+// How many transitions lie before the last `slack` times the retention.
+uint64_t Store::Expendable(double slack) const {
+  const double kept = slack * static_cast<double>(view()->syllabus->spec.retention());
+  const uint64_t size = log_->size();
+  return kept > 0 && kept < static_cast<double>(size) ? size - static_cast<uint64_t>(kept) : 0;
+}
+
+// Every transition is learned, and tested against the declaration, before it goes.
+void Store::ApplyRetention() {
+  if (Expendable(1) <= log_->dropped()) return;
+  const std::lock_guard revising(revising_);
+  std::unique_lock lock(mutex_);
+  if (!failure_.ok() || problems_.contains(kRecordingRefutation)) return;
+  const uint64_t covered = covered_;
+  lock.unlock();
+  const auto enough = [this, end = Clock::now() + kLongestDrop] {
+    return host_.stopping || Clock::now() > end;
+  };
+  Report("dropping transitions", Noticing(log_->Drop(std::min(covered, Expendable(1)), enough)));
 }
 
 void Store::Checkpoint(bool now) {
@@ -193,17 +230,24 @@ void Store::Checkpoint(bool now) {
   const Clock::time_point began = Clock::now();
   if (!checkpointing) return;
   RetryRefutation();
-  if (!now && began < next_checkpoint_) return;
+  ApplyRetention();
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Study> current = study_;
+  const uint64_t covered = covered_;
+  lock.unlock();
+  const bool overgrown =
+      began >= earliest_checkpoint_ && std::min(Expendable(kRetentionSlack), current->learned()) >
+                                           std::max(covered, log_->dropped());
+  if (!now && !overgrown && began < next_checkpoint_) return;
   if (!now) Describe(true);  // for recent_width
-  const std::shared_ptr<Study> current = study();
   const uint64_t turns = current->turns();
-  if (saved_.first.lock() == current && saved_.second == turns) return;
+  if (!overgrown && saved_.first.lock() == current && saved_.second == turns) return;
   const absl::Status taken = Snapshot("").status();
   if (absl::IsNotFound(taken)) return;  // the store is being deleted
   Report("taking a snapshot", taken);
   if (taken.ok()) saved_ = {current, turns};
-  next_checkpoint_ = began + std::max(host_.options.snapshot_interval,
-                                      kCheckpointSpacing * (Clock::now() - began));
+  earliest_checkpoint_ = began + kCheckpointSpacing * (Clock::now() - began);
+  next_checkpoint_ = std::max(began + host_.options.snapshot_interval, earliest_checkpoint_);
 }
 
 void Store::RetryRefutation() {
@@ -228,6 +272,17 @@ void Store::RecordRefutation(const Study& from, const v1::Refutation& refutation
   Report(kRecordingRefutation, host_.directory->Put(number_, name_, record));
 }
 
+absl::Status Store::RecordPins(const Roster& roster) {
+  const std::lock_guard revising(revising_);
+  QB_RETURN_IF_ERROR(AwaitReady([] { return true; }));
+  storage::Record record = *this->record();
+  roster.WriteTo(record);
+  QB_RETURN_IF_ERROR(host_.directory->Put(number_, name_, record));
+  const std::lock_guard lock(mutex_);
+  record_ = std::move(record);
+  return absl::OkStatus();
+}
+
 absl::Status Store::Revise(const std::function<absl::Status(storage::Record&)>& change) {
   const std::lock_guard revising(revising_);
   QB_RETURN_IF_ERROR(AwaitReady([] { return true; }));
@@ -244,11 +299,10 @@ absl::Status Store::Revise(const std::function<absl::Status(storage::Record&)>& 
                                            before->space().states, before->space().actions()));
   }
   record = syllabus->ToRecord();
-  // Or a new budget would revive the certificate until the conflict is met again, if ever.
-  if (const storage::Record last = *this->record();
-      last.has_refutation() && syllabus->ClaimsTheSame(*before->syllabus)) {
-    *record.mutable_refutation() = last.refutation();
-  }
+  const storage::Record last = *this->record();
+  *record.mutable_pins() = last.pins();
+  *record.mutable_promoted() = last.promoted();
+  QB_RETURN_IF_ERROR(InheritRefutations(last, record));
   QB_RETURN_IF_ERROR(host_.directory->Put(number_, name_, record));
   const auto next = Study::Begin(host_, log_, syllabus, StudyHooks(),
                                  {.refutation = RefutationIn(record), .predecessor = before.get()});
@@ -256,6 +310,7 @@ absl::Status Store::Revise(const std::function<absl::Status(storage::Record&)>& 
     const std::lock_guard lock(mutex_);
     record_ = std::move(record);
     study_ = next;
+    covered_ = 0;
     recent_width_.reset();
   }
   Report(kRecordingRefutation, absl::OkStatus());
@@ -263,55 +318,6 @@ absl::Status Store::Revise(const std::function<absl::Status(storage::Record&)>& 
   next->Wake();
   LogEvent(Severity::kInfo, "store rebuilding", {{"store", name_}, {"transitions", log_->size()}});
   return absl::OkStatus();
-}
-
-v1::Store Store::Describe(bool in_full) const {
-  v1::Store out;
-  out.set_name(name_);
-  std::unique_lock lock(mutex_);
-  out.set_state(loading_        ? v1::Store::STATE_LOADING
-                : failure_.ok() ? v1::Store::STATE_READY
-                                : v1::Store::STATE_DAMAGED);
-  if (!failure_.ok()) out.add_problems(std::string(failure_.message()));
-  for (const auto& [subject, problem] : problems_) {
-    out.add_problems(absl::StrCat(subject, ": ", problem));
-  }
-  if (out.state() != v1::Store::STATE_READY) {
-    if (in_full && record_.ok()) *out.mutable_spec() = record_->spec();
-    return out;
-  }
-  const std::shared_ptr<Study> current = study_;
-  lock.unlock();
-
-  // In this order, so that the view is no older than `learned` says.
-  out.set_learned(current->learned());
-  const std::shared_ptr<const View> now = current->view();
-  out.set_transitions(log_->size());
-  out.set_guarantee(now->guarantee());
-  out.set_excluded(now->syllabus->excluded.size());
-  out.set_blocks(now->certificate ? now->bounds()->blocks() : 0);
-  out.set_vertices(now->estimate->vertices());
-  out.set_memory_bytes(now->prover.bytes + now->estimator.bytes);
-  out.set_memory_budget_bytes(current->memory_budget());
-  out.set_at_budget(now->prover.at_budget || now->estimator.at_budget);
-  if (const std::string problem = now->estimate->problem(); !problem.empty())
-    out.add_problems(problem);
-  if (const std::string& why = now->syllabus->uncertifiable; !why.empty()) {
-    out.add_problems("The store certifies nothing in spite of its slopes, because " + why + ".");
-  }
-  if (!in_full) return out;
-
-  *out.mutable_spec() = now->syllabus->spec;
-  *out.mutable_exclusions() = now->syllabus->excluded.ToRuns();
-  while (out.exclusions_size() > kExclusionsShown) out.mutable_exclusions()->RemoveLast();
-  if (now->refutation) *out.mutable_refutation() = *now->refutation;
-  if (now->certificate) {
-    out.set_average_width(now->certificate->widths().average);
-    out.set_noise_width(now->certificate->widths().noise);
-    lock.lock();
-    if (study_ == current) recent_width_ = out.average_width();
-  }
-  return out;
 }
 
 }  // namespace qbound

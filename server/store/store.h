@@ -4,13 +4,14 @@
 #include <memory>
 
 #include "server/store/journal.h"
+#include "server/store/pin_keeper.h"
 #include "server/store/rows.h"
 #include "server/store/snapshot_keeper.h"
 #include "server/store/study.h"
 
 namespace qbound {
 
-// One store's life: its log, its current study and its snapshots. Thread-safe.
+// One store's life: its log, its current study, its snapshots and its pins. Thread-safe.
 //
 // It begins loading, and is then ready until it is found damaged or is closed. Except where noted,
 // its methods may be called only after AwaitReady has succeeded once.
@@ -22,6 +23,7 @@ class Store : public std::enable_shared_from_this<Store> {
   // These may be called at any time.
   const std::string& name() const { return name_; }
   int64_t number() const { return number_; }
+  Host& host() const { return host_; }
   // Opens the log and restores the newest snapshot. Called once.
   void Load();
   bool loading() const { return loading_; }
@@ -40,15 +42,19 @@ class Store : public std::enable_shared_from_this<Store> {
   absl::Status Noticing(const absl::Status& status);
 
   std::shared_ptr<Study> study() const;
+  // Of the latest version. Queries go through answers.h, which knows of pins.
   std::shared_ptr<const View> view() const { return study()->view(); }
   const std::shared_ptr<storage::LogFile>& log() const { return log_; }
   Journal& journal() { return *journal_; }
   SnapshotKeeper& snapshots() { return snapshots_; }
+  PinKeeper& pins() { return pins_; }
+  const PinKeeper& pins() const { return pins_; }
 
   // Checks a submission against the spec.
   absl::StatusOr<storage::Batch> Pack(const Transitions& transitions, const std::string& client_id,
                                       uint64_t sequence) const;
   absl::Status Settle(const Cancelled& cancelled);
+  // Afterwards retention may drop the transitions that the snapshot has learned.
   absl::StatusOr<storage::SnapshotEntry> Snapshot(const std::string& name);
 
   // Changes the spec or the exclusions, and learns again if they now differ.
@@ -56,11 +62,18 @@ class Store : public std::enable_shared_from_this<Store> {
 
   // A different number at each call, for exploration.
   uint64_t NextSeed() { return seed_++; }
+  void CountBaseline(bool took_over) {
+    ++baseline_queries_;
+    if (took_over) ++baseline_takeovers_;
+  }
 
  private:
   absl::Status Open();
   void Verify();
   void RetryRefutation();
+  uint64_t Expendable(double slack) const;
+  void ApplyRetention();
+  absl::Status RecordPins(const Roster& roster);
   Study::Hooks StudyHooks();
   void RecordRefutation(const Study& from, const v1::Refutation& refutation);
   void Report(const std::string& subject, const absl::Status& status);
@@ -70,7 +83,10 @@ class Store : public std::enable_shared_from_this<Store> {
   const int64_t number_;
   const std::string name_;
   SnapshotKeeper snapshots_;
+  PinKeeper pins_;
   std::atomic<uint64_t> seed_ = 0;
+  std::atomic<uint64_t> baseline_queries_ = 0;
+  std::atomic<uint64_t> baseline_takeovers_ = 0;
   // Set while loading.
   std::shared_ptr<storage::LogFile> log_;
   std::shared_ptr<Journal> journal_;
@@ -81,6 +97,7 @@ class Store : public std::enable_shared_from_this<Store> {
   std::mutex checkpointing_;
   std::pair<std::weak_ptr<Study>, uint64_t> saved_;  // the study and its turns, at the last one
   Clock::time_point next_checkpoint_;
+  Clock::time_point earliest_checkpoint_;  // for retention's sake
 
   mutable std::mutex mutex_;  // never held across the disk
   mutable std::condition_variable loaded_;
@@ -88,6 +105,7 @@ class Store : public std::enable_shared_from_this<Store> {
   absl::Status failure_;
   absl::StatusOr<storage::Record> record_;
   std::shared_ptr<Study> study_;
+  uint64_t covered_ = 0;  // the transitions that a snapshot of `study_` has learned
   mutable std::optional<double> recent_width_;
   std::map<std::string, std::string> problems_;  // by subject, until the next success
 };

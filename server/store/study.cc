@@ -1,5 +1,6 @@
 #include "server/store/study.h"
 
+#include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "server/bounds/remedy.h"
 #include "server/store/spec.h"
@@ -9,7 +10,7 @@ namespace {
 
 enum Part { kBoundsPart, kEstimatePart, kWidthsPart, kParts };
 // Raise a part's format whenever its archive, or what it may be trusted for, changes.
-constexpr std::array<uint32_t, kParts> kPartFormats{1, 2, 1};
+constexpr std::array<uint32_t, kParts> kPartFormats{kBoundsFormat, 2, 1};
 
 // A learner from `make`, with what `memory` has for it, and the position to go on from.
 template <typename Make>
@@ -36,6 +37,23 @@ bool SameCoordinates(const Space& a, const Space& b) {
   return std::ranges::equal(a.parameters, b.parameters, {}, &Axis::name, &Axis::name);
 }
 
+std::string VersionOf(const Estimate& estimate, const Syllabus& syllabus) {
+  if (estimate.empty()) return "";
+  const std::span<const uint8_t> image = estimate.image();
+  const int64_t seed = storage::Checksum(syllabus.ToRecord().SerializeAsString());
+  return absl::StrFormat(
+      "%016x",
+      storage::Checksum({reinterpret_cast<const char*>(image.data()), image.size()}, seed));
+}
+
+// An archive cannot say that its bounds are refuted.
+std::string ArchiveOf(const Learner& learner) {
+  const auto* prover = dynamic_cast<const Prover*>(&learner);
+  ArchiveWriter archive;
+  if (prover == nullptr || !prover->conflict()) learner.Save(archive);
+  return std::move(archive).Finish();
+}
+
 }  // namespace
 
 Study::Study(Host& host, const Syllabus& syllabus, Hooks hooks)
@@ -51,7 +69,7 @@ std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::L
                                     const std::shared_ptr<const Syllabus>& syllabus, Hooks hooks,
                                     const Heritage& heritage) {
   std::shared_ptr<Study> study(new Study(host, *syllabus, std::move(hooks)));
-  View view{.syllabus = syllabus};
+  View view{.syllabus = syllabus, .claims = syllabus->Claims()};
   if (heritage.refutation != nullptr) {
     view.refutation = std::make_shared<v1::Refutation>(*heritage.refutation);
   }
@@ -59,6 +77,7 @@ std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::L
       heritage.predecessor->syllabus->spec.reward() == syllabus->spec.reward() &&
       SameCoordinates(heritage.predecessor->space(), syllabus->space())) {
     view.estimate = heritage.predecessor->estimate;
+    view.version = VersionOf(*view.estimate, *syllabus);
   }
   study->view_ = std::make_shared<View>(view);
   study->widths_ =
@@ -77,10 +96,11 @@ std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::L
         host.learners, learner, LogCursor(log, syllabus, position),
         Follower::Hooks{ration, publish_if_alive, study->hooks_.on_damage}));
   };
+  const std::function<size_t()> pinned = study->hooks_.pinned_bytes;
   follow(
       kEstimatePart, &Study::PublishEstimate,
       [&] { return std::make_shared<RationedEstimator>(host, syllabus); },
-      [](Learner& learner) { static_cast<RationedEstimator&>(learner).Ration(); });
+      [pinned](Learner& learner) { static_cast<RationedEstimator&>(learner).Ration(pinned()); });
   if (syllabus->has_slopes() && !view.refutation) {
     follow(
         kBoundsPart, &Study::PublishBounds,
@@ -88,9 +108,10 @@ std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::L
           return std::shared_ptr<Prover>(
               Prover::For(syllabus->declaration, ProverAllowance(host, *syllabus, 0)));
         },
-        [&host, syllabus](Learner& learner) {
+        [&host, syllabus, pinned](Learner& learner) {
           auto& prover = static_cast<Prover&>(learner);
-          prover.set_memory_budget(ProverAllowance(host, *syllabus, prover.memory_bytes()));
+          prover.set_memory_budget(
+              ProverAllowance(host, *syllabus, prover.memory_bytes(), pinned()));
         });
   }
   return study;
@@ -130,8 +151,14 @@ bool Study::PublishEstimate(RationedEstimator& learner, bool settled) {
   Estimator& estimator = learner.estimator();
   const std::shared_ptr<const Estimate> estimate = estimator.Publish();
   const View::Usage usage{kEstimatorCopies * estimator.memory_bytes(), estimator.at_budget()};
+  const std::shared_ptr<const View> last = view();
+  const bool replaces =
+      estimate != last->estimate && (!last->estimate || !estimate->empty() || settled);
+  const std::string version = replaces ? VersionOf(*estimate, *last->syllabus) : last->version;
   Publish([&](View& view) {
-    if (!view.estimate || !estimate->empty() || settled) view.estimate = estimate;
+    if (replaces) view.estimate = estimate;
+    view.version = version;
+    view.prediction_error = estimator.prediction_error();
     view.estimator = usage;
   });
   return true;
@@ -194,11 +221,7 @@ Memory Study::Remember() const {
   for (size_t k = 0; k < followers_.size(); ++k) {
     const Part part = k == 0 ? kEstimatePart : kBoundsPart;
     followers_[k]->Inspect([&](const Learner& learner, uint64_t position) {
-      // An archive cannot say that its bounds are refuted.
-      if (part == kBoundsPart && static_cast<const Prover&>(learner).conflict()) return;
-      ArchiveWriter archive;
-      learner.Save(archive);
-      memory.parts[part] = std::move(archive).Finish();
+      memory.parts[part] = ArchiveOf(learner);
       memory.header.mutable_parts(part)->set_position(position);
     });
   }
@@ -210,6 +233,13 @@ Memory Study::Remember() const {
   if (now->refutation) *memory.header.mutable_record()->mutable_refutation() = *now->refutation;
   memory.header.set_created(absl::ToUnixMicros(absl::Now()));
   return memory;
+}
+
+std::string Study::SaveBounds() const {
+  std::string archive;
+  if (followers_.size() < 2) return archive;
+  followers_[1]->Inspect([&](const Learner& prover, uint64_t) { archive = ArchiveOf(prover); });
+  return archive;
 }
 
 HoleFinder& Study::holes() {

@@ -11,6 +11,9 @@
 
 namespace qbound {
 
+// Of a prover's archive. Raise it whenever that, or what it may be trusted for, changes.
+inline constexpr uint32_t kBoundsFormat = 1;
+
 // The learners' state, as a snapshot holds it.
 struct Memory {
   stored::v1::SnapshotHeader header;
@@ -25,6 +28,7 @@ class Study : public std::enable_shared_from_this<Study> {
     // Puts a refutation on disk. It is reported only after this returns.
     std::function<void(const Study&, const v1::Refutation&)> record_refutation;
     std::function<void(const absl::Status&)> on_damage;
+    std::function<size_t()> pinned_bytes;
   };
 
   // What a study may begin with. Each is optional.
@@ -53,6 +57,8 @@ class Study : public std::enable_shared_from_this<Study> {
   absl::Status Settle(uint64_t target, const Cancelled& cancelled);
 
   Memory Remember() const;
+  // The prover's archive alone. Empty if there is none, or it has met a conflict.
+  std::string SaveBounds() const;
 
   // Spreads suggestions where there are no bounds to go by. Every axis must have a range.
   HoleFinder& holes();

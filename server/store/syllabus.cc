@@ -49,37 +49,37 @@ storage::Record Syllabus::ToRecord() const {
 }
 
 bool Syllabus::Matches(const storage::Record& record) const {
-  storage::Record other = record;
-  other.clear_refutation();
+  storage::Record other;
+  *other.mutable_spec() = record.spec();
+  *other.mutable_exclusions() = record.exclusions();
   other.DiscardUnknownFields();
   // The entry of a discrete axis is not checked, and NaN differs from itself, so compare bytes too.
   return google::protobuf::util::MessageDifferencer::Equals(ToRecord(), other) ||
          ToRecord().SerializeAsString() == other.SerializeAsString();
 }
 
-bool Syllabus::ClaimsTheSame(const Syllabus& other) const {
-  const auto claims = [](storage::Record record) {
-    v1::Spec& bare = *record.mutable_spec();
-    bare.clear_memory_budget_mib();
-    bare.clear_retention();
-    bare.clear_delay();
-    bare.clear_past();
-    for (auto* axes : {bare.mutable_state(), bare.mutable_action()}) {
-      for (v1::Axis& axis : *axes) {
-        if (bare.reward().empty()) axis.clear_name();
-        axis.clear_unit();
-        axis.clear_envelope();
-        axis.clear_previous();
-      }
+int64_t Syllabus::Claims() const {
+  storage::Record record = ToRecord();
+  v1::Spec& bare = *record.mutable_spec();
+  bare.clear_memory_budget_mib();
+  bare.clear_retention();
+  bare.clear_delay();
+  bare.clear_past();
+  for (auto* axes : {bare.mutable_state(), bare.mutable_action()}) {
+    for (v1::Axis& axis : *axes) {
+      if (bare.reward().empty()) axis.clear_name();
+      axis.clear_unit();
+      axis.clear_envelope();
+      axis.clear_previous();
     }
-    return record.SerializeAsString();
-  };
-  return claims(ToRecord()) == claims(other.ToRecord());
+  }
+  return storage::Checksum(record.SerializeAsString());
 }
 
 absl::StatusOr<std::vector<Transition>> LogCursor::Next(uint64_t end) {
   if (batches_.empty()) {
     QB_ASSIGN_OR_RETURN(std::vector<storage::Batch> read, log_->Read(position_, kReadAhead));
+    position_ = std::max(position_, read.empty() ? log_->dropped() : read.front().first());
     for (storage::Batch& batch : read) {
       if (!IsWellFormed(batch, syllabus_->space())) {
         return absl::DataLossError("a batch in the log does not fit the store's axes");
@@ -88,7 +88,7 @@ absl::StatusOr<std::vector<Transition>> LogCursor::Next(uint64_t end) {
     }
   }
   std::vector<Transition> steps;
-  end = std::min(end, position_ + kPositionsAPiece);
+  end = std::clamp(end, position_, position_ + kPositionsAPiece);
   steps.reserve(end - position_);
   while (position_ < end && !batches_.empty()) {
     const storage::Batch& batch = batches_.front();

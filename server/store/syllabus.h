@@ -17,8 +17,8 @@ struct Syllabus {
 
   // Whether what was learned under `record` holds under this one.
   bool Matches(const storage::Record& record) const;
-  // Whether the two differ only in what cannot lift a refutation, such as names and the budget.
-  bool ClaimsTheSame(const Syllabus& other) const;
+  // A checksum of all but what cannot lift a refutation, such as names and the budget.
+  int64_t Claims() const;
   storage::Record ToRecord() const;
 
   const Space& space() const { return declaration.space; }
@@ -41,7 +41,8 @@ class LogCursor {
   uint64_t position() const { return position_; }
   uint64_t available() const { return log_->size(); }
 
-  // Moves on by a few thousand positions at most, and not past `end`.
+  // Moves on by a few thousand transitions at most, and not past `end`, except over those that
+  // retention has dropped.
   absl::StatusOr<std::vector<Transition>> Next(uint64_t end);
 
  private:

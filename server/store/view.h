@@ -47,6 +47,9 @@ struct View {
   std::shared_ptr<const Certificate> certificate;  // unless nothing was declared, or it is refuted
   std::shared_ptr<const v1::Refutation> refutation;  // if it is
   std::shared_ptr<const Estimate> estimate;
+  std::string version;  // the id of the estimate and the syllabus; empty while the estimate is
+  int64_t claims = 0;   // the syllabus's
+  std::optional<double> prediction_error;
   Usage prover;
   Usage estimator;
 

@@ -100,7 +100,7 @@ TEST(Plants, StartsAreSeededAndInTheirBox) {
     Random second(3);
     const Vector start = plant.Start(first);
     EXPECT_EQ(start, plant.Start(second));
-    ASSERT_EQ(start.size(), plant.spec.state_size());
+    ASSERT_EQ((plant.sense ? plant.sense(start) : start).size(), plant.spec.state_size());
     for (size_t i = 0; i < start.size(); ++i) EXPECT_TRUE(Contains(plant.starts[i], start[i]));
   }
   EXPECT_EQ(Find("no-such-plant"), nullptr);

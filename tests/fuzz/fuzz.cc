@@ -194,11 +194,16 @@ void FuzzExport(Bytes input) {
     return file.substr(std::exchange(sent, sent + 100), 100);
   });
   std::vector<storage::Batch> batches;
-  const auto record = ReadExport(reader, [&](storage::Batch batch) {
-    batches.push_back(std::move(batch));
-    return absl::OkStatus();
-  });
+  std::vector<StoredPin> pins;
+  const auto record = ReadExport(
+      reader,
+      [&](storage::Batch batch) {
+        batches.push_back(std::move(batch));
+        return absl::OkStatus();
+      },
+      1 << 20, pins);
   if (!record.ok()) return;
+  std::erase_if(batches, storage::IsStub);
   Learners learners(Syllabus::From(*record).value());
   for (const storage::Batch& batch : batches) learners.Learn(batch, 1);
   learners.Query();

@@ -121,7 +121,7 @@ TEST(DataDirectory, RefusesASecondUserAForeignDatabaseAndANewerFormatAndChangesN
     EXPECT_TRUE(Fails(DataDirectory::Open(scratch / "data"), code, why));
     EXPECT_TRUE(testing::ReadFile(catalogue) == before);
   };
-  refused_after("PRAGMA user_version = 2", Code::kFailedPrecondition, "the newer format 2");
+  refused_after("PRAGMA user_version = 99", Code::kFailedPrecondition, "the newer format 99");
   refused_after("PRAGMA application_id = 0", Code::kDataLoss, "another program's database");
 }
 
