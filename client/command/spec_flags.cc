@@ -137,6 +137,7 @@ SpecFlags::SpecFlags(CLI::App& app)
         spec.set_reward(reward);
       });
   AddRigFlags(app);
+  AddMethodFlags(app);
 }
 
 void SpecFlags::AddRigFlags(CLI::App& app) {

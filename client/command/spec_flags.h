@@ -28,6 +28,7 @@ class SpecFlags {
   void AddEach(CLI::App& app, const std::string& flag, const std::string& form,
                const std::string& help, const Edit& edit);
   void AddRigFlags(CLI::App& app);
+  void AddMethodFlags(CLI::App& app);
   void AddAxes(CLI::App& app, const std::string& flag, const std::string& help,
                google::protobuf::RepeatedPtrField<v1::Axis>* (v1::Spec::*axes)());
 

@@ -93,12 +93,16 @@ class BlockTree {
 
   // Halves a leaf; both halves start with its data. Returns the first half's index.
   int Halve(const Place& leaf, int axis) {
+    return Halve(leaf, axis, Cut(space_->axes[axis], leaf.box[axis]));
+  }
+
+  int Halve(const Place& leaf, int axis, double cut) {
     const Data data = blocks_[leaf.block].data;
     const Block half{.parent = static_cast<unsigned>(leaf.block), .data = data};
     const int halves = blocks_.Append(half);
     blocks_.Append(half);
     Block& whole = blocks_.Edit(leaf.block);
-    whole.cut = Cut(space_->axes[axis], leaf.box[axis]);
+    whole.cut = cut;
     whole.span = leaf.box[axis];
     whole.halves = halves;
     whole.axis = axis;

@@ -8,8 +8,18 @@
 
 namespace qbound {
 
+// How bounds from value slopes are held (thesis chapter 12). It claims nothing about the plant.
+struct Approximator {
+  enum class Kind { kPyramids, kFixedBlocks, kFlatBlocks, kSlopedBlocks };
+
+  Kind kind = Kind::kPyramids;
+  std::array<int, kMaxAxes> sub_blocks{};  // the parts of a divided block, by axis
+  bool one_pass = false;
+};
+
 struct ValueSlopes {
   Point slopes{};  // |∂Q*/∂x_i| ≤ slopes[i]
+  Approximator approximator;
 };
 
 struct PlantSlopes {

@@ -3,13 +3,17 @@
 #include <bit>
 
 #include "absl/container/flat_hash_set.h"
+#include "server/bounds/blocks/block_prover.h"
 #include "server/bounds/plant_slopes/plant_prover.h"
 #include "server/bounds/value_slopes/value_prover.h"
 
 namespace qbound {
 
 std::unique_ptr<Prover> Prover::For(const Declaration& declaration, size_t memory_budget) {
-  if (std::holds_alternative<ValueSlopes>(declaration.slopes)) {
+  if (const auto* value = std::get_if<ValueSlopes>(&declaration.slopes)) {
+    if (value->approximator.kind != Approximator::Kind::kPyramids) {
+      return std::make_unique<BlockProver>(declaration, memory_budget);
+    }
     return std::make_unique<ValueProver>(declaration, memory_budget);
   }
   if (std::holds_alternative<PlantSlopes>(declaration.slopes)) {
@@ -48,6 +52,7 @@ void Prover::Examine(std::span<const Transition> transitions) {
     step.from = *start;
     if (const std::optional<int> same = repeats_.Find(step.from)) {
       conflict_ = repeats_.Check(*same, step);
+      if (!conflict_) Revisit(*same);
     } else {
       Absorb(step);
     }
@@ -60,6 +65,12 @@ bool Prover::MayRefine(int depth, size_t bytes_a_leaf) {
   const int even_depth = static_cast<int>(std::bit_width(reserve / bytes_a_leaf)) - 1;
   // The last sixth is left for what grows in steps, or after a sample is admitted.
   const bool room = used < 4 * reserve || (used < 5 * reserve && depth < even_depth);
+  at_budget_ |= !room;
+  return room;
+}
+
+bool Prover::Affords(size_t bytes) {
+  const bool room = memory_bytes() + bytes <= memory_budget_;
   at_budget_ |= !room;
   return room;
 }

@@ -41,6 +41,9 @@ class Prover : public Learner {
   // for months can still learn about another.
   bool MayRefine(int depth, size_t bytes_a_leaf);
 
+  // Whether the budget has room for so much more.
+  bool Affords(size_t bytes);
+
   // Adds `step` to the working set.
   int Keep(const Transition& step);
 
@@ -58,6 +61,8 @@ class Prover : public Learner {
 
   // `step` has a new input, which is certainly in the box.
   virtual void Absorb(const Transition& step) = 0;
+  // A transition has repeated the sample's input, and agrees with it.
+  virtual void Revisit(int /*sample*/) {}
   virtual bool Replay() = 0;
   virtual void SaveTree(ArchiveWriter& archive) const = 0;
   virtual bool LoadTree(ArchiveReader& archive) = 0;

@@ -158,8 +158,10 @@ void WidenRanges(Declaration& declaration, const Conflict& conflict, double chan
 
 }  // namespace
 
-std::optional<Conflict> FindConflict(const Declaration& declaration,
+std::optional<Conflict> FindConflict(Declaration declaration,
                                      std::span<const Transition> transitions) {
+  // The default approximator sees the most.
+  if (auto* value = std::get_if<ValueSlopes>(&declaration.slopes)) value->approximator = {};
   const std::unique_ptr<Prover> prover = Prover::For(declaration, kTrialMemory);
   prover->Add(transitions);
   for (int slice = 0; slice < kTrialSlices && prover->Work();) ++slice;

@@ -8,7 +8,7 @@
 namespace qbound {
 
 // The first conflict that a fresh prover meets in `transitions`, with bounded effort.
-std::optional<Conflict> FindConflict(const Declaration& declaration,
+std::optional<Conflict> FindConflict(Declaration declaration,
                                      std::span<const Transition> transitions);
 
 // A declaration that was loosened until it explains a conflict.

@@ -65,9 +65,9 @@ std::shared_ptr<const Estimate> Estimate::Load(Space space, ArchiveReader& archi
   auto explorer_image = archive.ReadVector<uint8_t>();
   const auto problem = archive.ReadVector<char>();
   if (!archive.ok()) return nullptr;
-  if (image.empty()) return std::make_shared<Estimate>(std::move(space));
-  return Open(std::move(space), std::move(image), std::move(explorer_image),
-              {problem.begin(), problem.end()});
+  std::string text(problem.begin(), problem.end());
+  if (image.empty()) return std::make_shared<Estimate>(std::move(space), std::move(text));
+  return Open(std::move(space), std::move(image), std::move(explorer_image), std::move(text));
 }
 
 Point Estimate::Act(const QbPolicy& policy, const Point& state, const ActionLimits& limits) const {
@@ -189,7 +189,7 @@ std::shared_ptr<const Estimate> Estimate::Shrink(size_t max_bytes) const {
 }
 
 size_t Estimate::vertices() const {
-  if (policy_.values == nullptr) return policy_.entry_count;
+  if (policy_.mesh.rulers == nullptr) return policy_.entry_count;
   return static_cast<size_t>(policy_.mesh.rulers[0].stride) * policy_.mesh.rulers[0].vertices;
 }
 

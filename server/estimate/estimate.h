@@ -33,8 +33,9 @@ struct Prediction {
 // finite for every finite state.
 class Estimate {
  public:
-  // Knows nothing.
-  explicit Estimate(Space space) : space_(std::move(space)) {}
+  // Knows nothing, perhaps for a reason.
+  explicit Estimate(Space space, std::string problem = "")
+      : space_(std::move(space)), problem_(std::move(problem)) {}
 
   // From the images of two frozen policies, one to act by and one to explore by. Null if either is
   // unsound or belongs to another space.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/estimate/estimate.h"
+#include "server/estimate/vertices/fixed_mesh.h"
 #include "server/space/learner.h"
 
 namespace qbound {
@@ -13,6 +14,7 @@ namespace qbound {
 struct EstimatorOptions {
   std::vector<QbInstruction> reward;  // if declared; see QbModel::program
   uint64_t window = 0;                // the estimate follows the last so many transitions, or all
+  std::optional<FixedMesh> mesh;
 };
 
 // One way of learning an estimate.

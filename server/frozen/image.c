@@ -11,7 +11,7 @@ static int QbAxesAreSound(const struct QbPolicy* policy) {
     const struct QbAxis* axis = &model->axes[i];
     if (!QbFinite(axis->centre) || !QbFinite(axis->scale) || !(axis->scale > 0)) return 0;
     if (!(axis->step >= 0 && axis->step <= 2)) return 0;
-    if (!policy->values && axis->step == 0) return 0;
+    if (!policy->mesh.rulers && axis->step == 0) return 0;
     if (!QbWithin(axis->previous, -1, model->states + model->actions - 1)) return 0;
     for (int side = 0; side < 2; ++side) {
       if (!QbWithin(axis->stop_axis[side], -1, model->states - 1)) return 0;
@@ -87,6 +87,7 @@ static int QbMeshIsSound(const struct QbMesh* mesh, const int32_t* counts) {
     }
     vertices *= ruler->vertices;
   }
+  if (counts[kQbValueArray] == 0) return vertices <= INT32_MAX;
   return vertices == counts[kQbValueArray] && vertices == counts[kQbCoverageArray];
 }
 
@@ -148,7 +149,8 @@ int QbOpen(const void* image, size_t size, struct QbPolicy* policy) {
   policy->model.labels = (const double*)arrays[kQbLabelArray];
   policy->shifts = (const struct QbShift*)arrays[kQbShiftArray];
   if (!QbAxesAreSound(policy)) return 0;
-  return !policy->values || (QbModelIsSound(&policy->model, header->counts) &&
-                             QbRewardIsSound(&policy->model, header->counts) &&
-                             QbMeshIsSound(&policy->mesh, header->counts));
+  if (!policy->values) return !policy->mesh.rulers || QbMeshIsSound(&policy->mesh, header->counts);
+  return QbModelIsSound(&policy->model, header->counts) &&
+         QbRewardIsSound(&policy->model, header->counts) &&
+         QbMeshIsSound(&policy->mesh, header->counts);
 }

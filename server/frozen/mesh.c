@@ -51,3 +51,37 @@ double QbInterpolate(const struct QbMesh* mesh, const struct QbSimplex* simplex,
   for (int k = 0; k <= mesh->axes; ++k) sum += simplex->weights[k] * values[simplex->vertices[k]];
   return sum;
 }
+
+void QbSpread(const struct QbMesh* mesh, int interpolation, const double* point,
+              void (*visit)(void* context, int32_t vertex, double weight), void* context) {
+  const double least_weight = 1e-12;  // a smaller one comes from rounding
+  if (interpolation == kQbBarycentric) {
+    struct QbSimplex simplex;
+    QbLocate(mesh, point, &simplex);
+    for (int k = 0; k <= mesh->axes; ++k) {
+      if (simplex.weights[k] > least_weight)
+        visit(context, simplex.vertices[k], simplex.weights[k]);
+    }
+    return;
+  }
+  // Along one axis alone, a simplex is the two ends of the cell.
+  int32_t ends[kQbMaxStates][2];
+  double shares[kQbMaxStates];  // of the second end
+  for (int i = 0; i < mesh->axes; ++i) {
+    const struct QbMesh line = {1, &mesh->rulers[i], mesh->knots};
+    struct QbSimplex cell;
+    QbLocate(&line, &point[i], &cell);
+    ends[i][0] = cell.vertices[0];
+    ends[i][1] = cell.vertices[1];
+    shares[i] = interpolation == kQbNearest ? QbRound(cell.weights[1]) : cell.weights[1];
+  }
+  for (int corner = 0; corner < 1 << mesh->axes; ++corner) {
+    int32_t vertex = 0;
+    double weight = 1;
+    for (int i = 0; i < mesh->axes; ++i) {
+      vertex += ends[i][corner >> i & 1];
+      weight *= corner >> i & 1 ? shares[i] : 1 - shares[i];
+    }
+    if (weight > least_weight) visit(context, vertex, weight);
+  }
+}

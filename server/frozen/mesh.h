@@ -34,6 +34,13 @@ void QbLocate(const struct QbMesh* mesh, const double* point, struct QbSimplex* 
 double QbInterpolate(const struct QbMesh* mesh, const struct QbSimplex* simplex,
                      const float* values);
 
+// The interpolations that Cho compares (section 6). A policy with a model uses the first.
+enum { kQbBarycentric, kQbMultilinear, kQbNearest };
+
+// Visits the vertices that the value at `point` is interpolated from, with their weights.
+void QbSpread(const struct QbMesh* mesh, int interpolation, const double* point,
+              void (*visit)(void* context, int32_t vertex, double weight), void* context);
+
 #ifdef __cplusplus
 }
 #endif

@@ -33,6 +33,40 @@ static int QbFindEntry(const struct QbPolicy* policy, uint64_t key) {
   return lo;
 }
 
+// A sum over the vertices around a state, of a table on a mesh.
+struct QbBlend {
+  const struct QbPolicy* policy;
+  int first_action;
+  int actions;   // that count, from the first
+  double value;  // of the best of them
+  double held;   // the share of them that the table holds
+};
+
+static void QbBlendVertex(void* context, int32_t vertex, double weight) {
+  struct QbBlend* blend = (struct QbBlend*)context;
+  const struct QbPolicy* policy = blend->policy;
+  const uint64_t key = (uint64_t)vertex * QbGridSize(policy) + blend->first_action;
+  const int first = QbFindEntry(policy, key);
+  const int end = QbFindEntry(policy, key + blend->actions);
+  double best = end - first < blend->actions ? policy->settings->unknown_value : -DBL_MAX;
+  for (int at = first; at < end; ++at) best = QbClamp(policy->entries[at].value, best, DBL_MAX);
+  blend->value += weight * best;
+  blend->held += weight * (end - first) / blend->actions;
+}
+
+// For the level nearest to the point's action, or else for all actions (Cho's equation 4).
+static struct QbBlend QbBlendAt(const struct QbPolicy* policy, const double* point,
+                                int has_action) {
+  struct QbBlend blend = {policy, 0, has_action ? 1 : QbGridSize(policy), 0, 0};
+  for (int a = 0; has_action && a < policy->model.actions; ++a) {
+    const int levels = policy->settings->levels[a];
+    const double z = QbClamp(point[policy->model.states + a], -1, 1);
+    blend.first_action = blend.first_action * levels + QbRound((z + 1) / 2 * (levels - 1));
+  }
+  QbSpread(&policy->mesh, policy->settings->interpolation, point, QbBlendVertex, &blend);
+  return blend;
+}
+
 double QbPathValue(const struct QbPolicy* policy, const struct QbPath* path) {
   struct QbSimplex simplex;
   QbLocate(&policy->mesh, path->at, &simplex);
@@ -60,6 +94,7 @@ static double QbStepGreedily(const struct QbPolicy* policy, struct QbPath* path)
 // Q(s, a).
 static double QbLookAhead(const struct QbPolicy* policy, const double* point) {
   if (!policy->values) {
+    if (policy->mesh.rulers) return QbBlendAt(policy, point, 1).value;
     const uint64_t key = QbKey(&policy->model, point);
     const int at = QbFindEntry(policy, key);
     const int known = at < policy->entry_count && policy->entries[at].key == key;
@@ -319,6 +354,9 @@ double QbStateValue(const struct QbPolicy* policy, const double* state) {
   struct QbSearch search;
   QbBegin(policy, &search);
   QbToUnits(&policy->model, state, policy->model.states, search.best);
+  if (!policy->values && policy->mesh.rulers) {
+    return QbUserValue(policy, QbBlendAt(policy, search.best, 0).value);
+  }
   QbMaximise(&search, policy->settings->levels);
   return QbUserValue(policy, search.value);
 }
@@ -334,6 +372,7 @@ double QbCoverage(const struct QbPolicy* policy, const double* state) {
     return fading * QbClamp(QbInterpolate(&policy->mesh, &simplex, policy->coverage), 0, 1);
   }
   // The share of the state's actions that the table holds.
+  if (policy->mesh.rulers) return QbClamp(QbBlendAt(policy, units, 0).held, 0, 1);
   for (int a = 0; a < model->actions; ++a) units[model->states + a] = -1;
   const uint64_t first = QbKey(model, units);
   for (int a = 0; a < model->actions; ++a) units[model->states + a] = 1;

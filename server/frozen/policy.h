@@ -34,7 +34,8 @@ struct QbSettings {
   double unknown_value;           // of what a table does not hold
   int64_t levels[kQbMaxActions];  // tried on each action axis before the best is refined
 
-  int64_t depth;  // periods of look-ahead; after the first it takes the best of the levels
+  int32_t depth;          // periods of look-ahead; after the first it takes the best of the levels
+  int32_t interpolation;  // of a table on a mesh
   struct QbRegulator regulator;
 };
 
@@ -45,6 +46,7 @@ struct QbEntry {
 };
 
 // Either a model with values on a mesh or, if `values` is null, a table in the order of its keys.
+// A table with a mesh has the indices of a vertex and of the action's levels as the key's digits.
 struct QbPolicy {
   const struct QbSettings* settings;
   struct QbModel model;

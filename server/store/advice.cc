@@ -67,16 +67,19 @@ absl::Status Suggest(Study& study, const v1::SuggestRequest& request, const Canc
   if (request.count() == 0) return Invalid("count", "must be at least 1");
   QB_RETURN_IF_ERROR(CheckCount("count", request.count()));
   QB_ASSIGN_OR_RETURN(const std::optional<Box> starts, EncodeStarts(request.starts(), space));
-  // Plant slopes share a batch out as a whole, and quickly. The others may take long.
-  const int at_once = view->syllabus->spec.has_plant_slopes() && view->certificate
-                          ? limits::kBatch
-                          : kSuggestedAtOnce;
+  // Plant slopes and a fixed mesh share a batch out as a whole, and quickly. Others may take long.
+  VertexDealer* dealer = view->syllabus->dealer.get();
+  const int at_once =
+      dealer != nullptr || (view->syllabus->spec.has_plant_slopes() && view->certificate)
+          ? limits::kBatch
+          : kSuggestedAtOnce;
   for (int left = static_cast<int>(request.count()); left > 0; left -= at_once) {
     QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
     const int count = std::min(left, at_once);
     QB_ASSIGN_OR_RETURN(const std::vector<Point> points,
-                        view->certificate ? view->bounds()->Suggest(count, starts)
-                                          : SpreadEvenly(study, space, count, starts));
+                        dealer != nullptr   ? dealer->Deal(count, *view->estimate)
+                        : view->certificate ? view->bounds()->Suggest(count, starts)
+                                            : SpreadEvenly(study, space, count, starts));
     for (const Point& point : points) {
       v1::Point& out = *reply.add_points();
       Decode(point, space, StateAxes(space), *out.mutable_state());

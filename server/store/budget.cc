@@ -39,7 +39,7 @@ size_t RationedEstimator::Allowance() const {
 }
 
 std::unique_ptr<Estimator> RationedEstimator::Make() const {
-  EstimatorOptions options{.window = syllabus_->spec.window()};
+  EstimatorOptions options{.window = syllabus_->spec.window(), .mesh = syllabus_->mesh};
   if (syllabus_->reward) options.reward = syllabus_->reward->program();
   return std::make_unique<Estimator>(syllabus_->space(), syllabus_->declaration.discount,
                                      allowance_, std::move(options));

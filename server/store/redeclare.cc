@@ -34,9 +34,11 @@ v1::Spec Redeclare(v1::Spec spec, const Declaration& declaration) {
     if (axis.above.kind != Edge::Kind::kOpen) SetEdge(axis.above, *out.mutable_above());
   }
   spec.set_reward_noise(declaration.reward_noise);
+  v1::ValueSlopes before = spec.value_slopes();
   spec.clear_assumption();
   if (const auto* value = std::get_if<ValueSlopes>(&declaration.slopes)) {
-    v1::ValueSlopes& out = *spec.mutable_value_slopes();
+    v1::ValueSlopes& out = *spec.mutable_value_slopes() = std::move(before);
+    out.clear_slopes();
     out.mutable_slopes()->Add(value->slopes.begin(), value->slopes.begin() + space.size());
     SetRange(declaration.value, *out.mutable_value());
   } else if (const auto* plant = std::get_if<PlantSlopes>(&declaration.slopes)) {

@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "server/store/inputs.h"
 #include "server/store/limits.h"
+#include "server/store/methods.h"
 
 namespace qbound {
 namespace {
@@ -183,13 +184,6 @@ absl::StatusOr<Space> ParseSpace(const v1::Spec& spec) {
   return space;
 }
 
-absl::Status CheckOnePerAxis(std::string_view field, int count, const Space& space) {
-  if (count == space.size()) return absl::OkStatus();
-  return Invalid(field, absl::StrFormat("has %d entries; give %d, for the state axes and then the "
-                                        "action axes",
-                                        count, space.size()));
-}
-
 absl::Status ParseValueSlopes(const v1::ValueSlopes& given, Declaration& declaration) {
   const Space& space = declaration.space;
   QB_RETURN_IF_ERROR(CheckOnePerAxis("slopes", given.slopes_size(), space));
@@ -201,6 +195,9 @@ absl::Status ParseValueSlopes(const v1::ValueSlopes& given, Declaration& declara
   QB_ASSIGN_OR_RETURN(declaration.value, ParseRange("value", given.value()));
   if (declaration.value.width() < kNarrowest)
     return Invalid("value", "is empty: min must be below max");
+  const absl::StatusOr<Approximator> approximator = ParseApproximator(given.approximator(), space);
+  if (!approximator.ok()) return Within("approximator", approximator.status());
+  slopes.approximator = *approximator;
   declaration.slopes = slopes;
   return absl::OkStatus();
 }
@@ -269,6 +266,13 @@ absl::StatusOr<Declaration> ParseFields(const v1::Spec& spec) {
 }
 
 }  // namespace
+
+absl::Status CheckOnePerAxis(std::string_view field, int count, const Space& space) {
+  if (count == space.size()) return absl::OkStatus();
+  return Invalid(field, absl::StrFormat("has %d entries; give %d, for the state axes and then the "
+                                        "action axes",
+                                        count, space.size()));
+}
 
 absl::StatusOr<Declaration> ParseSpec(const v1::Spec& spec) {
   absl::StatusOr<Declaration> declaration = ParseFields(spec);

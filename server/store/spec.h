@@ -12,4 +12,7 @@ absl::StatusOr<Declaration> ParseSpec(const v1::Spec& spec);
 // `spec` with the ranges, edges, noise and slopes of `declaration`, which has the same axes.
 v1::Spec Redeclare(v1::Spec spec, const Declaration& declaration);
 
+// That a repeated field has `count` entries, one for each state and action axis.
+absl::Status CheckOnePerAxis(std::string_view field, int count, const Space& space);
+
 }  // namespace qbound

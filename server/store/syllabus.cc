@@ -5,6 +5,7 @@
 #include "server/past/past.h"
 #include "server/store/inputs.h"
 #include "server/store/limits.h"
+#include "server/store/methods.h"
 #include "server/store/reward.h"
 #include "server/store/rows.h"
 #include "server/store/spec.h"
@@ -36,6 +37,10 @@ absl::StatusOr<std::shared_ptr<const Syllabus>> Syllabus::From(const storage::Re
   auto syllabus =
       std::make_shared<Syllabus>(Syllabus{std::move(spec), std::move(declaration),
                                           PositionSet(record.exclusions()), *std::move(reward)});
+  const auto mesh = ParseFixedMesh(syllabus->spec, syllabus->space());
+  if (!mesh.ok()) return Within("spec", mesh.status());
+  syllabus->mesh = *mesh;
+  if (*mesh) syllabus->dealer = std::make_shared<VertexDealer>(syllabus->space(), **mesh);
   if (syllabus->has_slopes()) syllabus->uncertifiable = WhyUncertifiable(*syllabus);
   if (!syllabus->uncertifiable.empty()) syllabus->declaration.slopes = std::monostate();
   return syllabus;
@@ -63,6 +68,8 @@ int64_t Syllabus::Claims() const {
   v1::Spec& bare = *record.mutable_spec();
   bare.clear_memory_budget_mib();
   bare.clear_retention();
+  bare.clear_mesh();
+  if (bare.has_value_slopes()) bare.mutable_value_slopes()->clear_approximator();
   bare.clear_delay();
   bare.clear_past();
   for (auto* axes : {bare.mutable_state(), bare.mutable_action()}) {

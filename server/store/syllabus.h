@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "server/bounds/declaration.h"
+#include "server/estimate/vertices/dealer.h"
 #include "server/expression/expression.h"
 #include "server/store/position_set.h"
 #include "storage/data_directory.h"
@@ -29,6 +30,8 @@ struct Syllabus {
   PositionSet excluded;
   std::optional<Expression> reward;  // in place of the log's
   std::string uncertifiable;         // why the spec's slopes were set aside, if they were
+  std::optional<FixedMesh> mesh;
+  std::shared_ptr<VertexDealer> dealer;  // with a mesh
 };
 
 // Reads a log as the syllabus sees it: encoded, and without what is excluded.

@@ -60,12 +60,7 @@ std::vector<Point> ValueBounds::Peaks(const Point& state, const Box& limits) con
   return points;
 }
 
-double ValueBounds::NoiseWidth() const {
-  // Each backup widens both ends by 2ε + blur + γ scatter, and a query once more by blur.
-  const double discount = premises().discount();
-  const double step = premises().RewardScatter(0) + envelope_.blur + discount * envelope_.scatter;
-  return std::min(premises().value().width(), 2 * step / (1 - discount) + 2 * envelope_.blur);
-}
+double ValueBounds::NoiseWidth() const { return NoiseFloor(premises(), envelope_); }
 
 Point ValueBounds::BestAction(const Point& state, Side side) const {
   if (side == kLower) return WithActionOf(Lowest(state, kLower, true).id, state);

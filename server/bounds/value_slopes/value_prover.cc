@@ -1,6 +1,5 @@
 #include "server/bounds/value_slopes/value_prover.h"
 
-#include "absl/strings/str_format.h"
 #include "server/bounds/value_slopes/value_bounds.h"
 
 namespace qbound {
@@ -25,14 +24,11 @@ constexpr size_t kUsualLinks = 12;
 // A leaf with its samples and their links.
 constexpr size_t kBytesAPyramidLeaf = PyramidTree::kLeafSize * 512;
 
-Point Successor(const Premises& premises, const Transition& step) {
-  return Clamped(premises.box(), step.to, StateAxes(premises.space()));
-}
-
 }  // namespace
 
 ValueProver::ValueProver(const Declaration& declaration, size_t memory_budget)
     : Prover(declaration, memory_budget),
+      one_pass_(std::get<ValueSlopes>(declaration.slopes).approximator.one_pass),
       envelope_(*premises_),
       cover_(envelope_, samples_, premises_->value().hi),
       holes_(std::make_shared<HoleFinder>(premises_->space(), envelope_.tree.weights())) {}
@@ -47,42 +43,30 @@ size_t ValueProver::tree_bytes() const {
          backups_.size() * (sizeof(Backup) + sizeof(Interval) + sizeof(uint32_t));
 }
 
-ValueProver::Backup ValueProver::Prepare(const Transition& step) const {
-  const Premises& premises = *premises_;
-  const double slack = premises.RewardScatter(step.reward) + envelope_.blur;
-  Backup backup{.reward = Outward(Interval{step.reward, step.reward}.Widened(slack),
-                                  std::abs(step.reward) + slack)};
-  Box successors = BoxAt(step.to);
-  for (int i = 0; i < premises.space().states; ++i) {
-    successors[i] = successors[i].Widened(premises.scatter()[i]);
-  }
-  const Landing landing = premises.Land(successors);
-  if (premises.disturbed() && !landing.ending.empty()) {
-    // Another try might have gone the other way, so Q* is a mean of ending and going on.
-    backup.ending = landing.ending.Widened(envelope_.blur);
-    if (step.terminated && landing.continues) backup.ending = kEverything;
-  }
-  if (step.terminated) return backup;
-  backup.follows = !landing.leaves;
-  if (landing.leaves) {
-    const Interval next = premises.value();
-    backup.reward = backup.reward + Interval{premises.discount(), premises.discount()} * next;
-  }
-  return backup;
-}
-
 void ValueProver::Absorb(const Transition& step) {
-  Backup backup = Prepare(step);
+  Backup backup{PayoffOf(*premises_, envelope_, step)};
   const auto may_halve = [this](int depth) { return MayRefine(depth, kBytesAPyramidLeaf); };
   if (envelope_.tree.Insert(samples_.size(), step.from, may_halve)) {
-    Keep(step);
+    const int sample = Keep(step);
     Track(std::move(backup));
+    Revisit(sample);
     return;
   }
   // With no room to keep it, it can still refute.
   if (backup.follows) Search(backup, Successor(*premises_, step), envelope_.blur);
   links_ -= backup.uppers.capacity();
   CheckCrossing(step, Intersection(Apply(backup), premises_->value()), backup);
+}
+
+// Algorithm 1 as the thesis has it: one backup, when the transition arrives.
+void ValueProver::Revisit(int sample) {
+  if (!one_pass_) return;
+  if (backups_[sample].follows) {
+    Search(backups_[sample], Successor(*premises_, samples_.Get(sample)),
+           premises_->Tolerance(bounds_[sample]));
+  }
+  Improve(sample);
+  Post(sample);
 }
 
 void ValueProver::Track(Backup backup) {
@@ -141,9 +125,8 @@ void ValueProver::Search(Backup& backup, const Point& next, double tolerance) {
   backup.searched = time_;
 }
 
-// r + γ [max_a lower(s', a), max_a upper(s', a)] (thesis 11-1-8), along the links.
+// The backup, with V* at the successor bounded along the links.
 Interval ValueProver::Apply(const Backup& backup) const {
-  if (!backup.follows) return Hull(backup.reward, backup.ending);
   Interval next = kEverything;
   if (backup.lower.sample != PyramidTree::kNone) {
     next.lo = bounds_[backup.lower.sample].lo - backup.lower.distance;
@@ -154,9 +137,7 @@ Interval ValueProver::Apply(const Backup& backup) const {
       next.hi = std::max(next.hi, bounds_[link.sample].hi + link.distance);
     }
   }
-  next = Intersection(next.Widened(envelope_.scatter), premises_->value());
-  const double discount = premises_->discount();
-  return Hull(backup.reward + Interval{discount * next.lo, discount * next.hi}, backup.ending);
+  return BackUp(*premises_, envelope_, backup, next);
 }
 
 // True if the sample's bound moved by more than the tolerance.
@@ -198,21 +179,10 @@ void ValueProver::CheckCrossing(const Transition& step, Interval bound, const Ba
     if (other == PyramidTree::kNone) other = crossing(kLower, -bound.hi);
     if (other == PyramidTree::kNone) return;
   }
-  Conflict conflict{.positions = {step.position}, .evidence = {step}};
   std::vector<int> involved;
-  if (other == PyramidTree::kNone) {
-    conflict.reason = absl::StrFormat(
-        "transition %d needs a value of at least %g and at most %g: value_slopes.value is too "
-        "narrow, or a slope too small",
-        step.position, bound.lo, bound.hi);
-  } else {
-    conflict.reason = absl::StrFormat(
-        "the bounds from transitions %d and %d cross: Q* changes faster between them than "
-        "value_slopes allow, or there is more noise than was declared",
-        samples_.position(other), step.position);
-    conflict.positions.insert(conflict.positions.begin(), samples_.position(other));
-    involved.push_back(other);
-  }
+  if (other != PyramidTree::kNone) involved.push_back(other);
+  Conflict conflict =
+      involved.empty() ? EmptyBound(step, bound) : CrossedBounds(step, samples_.position(other));
   // The bounds rest on those of the linked samples, and so on.
   const auto follow = [&involved](const Backup& from) {
     if (from.lower.sample != PyramidTree::kNone) involved.push_back(from.lower.sample);
@@ -270,6 +240,7 @@ void ValueProver::Advance() {
 }
 
 bool ValueProver::Replay() {
+  if (one_pass_) return false;
   for (int cost = 0; cost < kSliceCost && !conflict_;) {
     if (remaining_ == 0) Advance();
     if (phase_ == Phase::kSettled) return false;
@@ -295,7 +266,7 @@ bool ValueProver::LoadTree(ArchiveReader& archive) {
         !envelope_.tree.Insert(sample, step.from, [](int) { return true; })) {
       return false;
     }
-    Track(Prepare(step));
+    Track({PayoffOf(*premises_, envelope_, step)});
     envelope_.heights.Edit(sample) = bounds_[sample] = bound;
     envelope_.tree.Tighten(sample, step.from, bound, 0);
   }

@@ -21,13 +21,10 @@ class ValueProver final : public Prover {
   std::shared_ptr<const Bounds> Publish() const override;
 
  private:
-  // How Q* at a sample's input follows from V* at its successor.
-  struct Backup {
-    Interval reward;             // widened by the noise and the rounding
-    Interval ending = kNothing;  // what chance may give in its place
-    bool follows = false;        // the successor is in the box; else `reward` is all of Q*
-    bool covered = false;        // `uppers` bound every action
-    uint32_t searched = 0;       // when the links were made
+  // A sample's payoff, with links to the pyramids that bound V* at its successor.
+  struct Backup : Payoff {
+    bool covered = false;   // `uppers` bound every action
+    uint32_t searched = 0;  // when the links were made
     Link lower;
     std::vector<Link> uppers;
     double highest = 0;                         // of the cover that they were made from,
@@ -42,12 +39,12 @@ class ValueProver final : public Prover {
   enum class Phase { kSettled, kSearching, kSweeping, kPosting };
 
   void Absorb(const Transition& step) override;
+  void Revisit(int sample) override;
   bool Replay() override;
   void SaveTree(ArchiveWriter& archive) const override;
   bool LoadTree(ArchiveReader& archive) override;
   size_t tree_bytes() const override;
 
-  Backup Prepare(const Transition& step) const;
   void Track(Backup backup);
   bool Outdated(int sample, const Point& next) const;
   void Search(Backup& backup, const Point& next, double tolerance);
@@ -58,6 +55,7 @@ class ValueProver final : public Prover {
   int Visit(int sample);
   void Advance();
 
+  const bool one_pass_;
   Envelope envelope_;
   ActionCover cover_;
   std::shared_ptr<HoleFinder> holes_;
