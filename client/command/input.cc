@@ -1,5 +1,6 @@
 #include "client/command/input.h"
 
+#include <google/protobuf/struct.pb.h>
 #include <google/protobuf/util/json_util.h>
 
 #include <cmath>
@@ -7,6 +8,7 @@
 #include <iostream>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -15,12 +17,35 @@
 namespace qbound::command {
 namespace {
 
+constexpr int kPointsACall = 100'000;
+
+// The path of a null within an array, or empty. Protobuf would drop it, and shift what follows.
+std::string NullElement(const google::protobuf::Value& value, const std::string& path) {
+  for (const auto& [name, field] : value.struct_value().fields()) {
+    std::string found = NullElement(field, path.empty() ? name : absl::StrCat(path, ".", name));
+    if (!found.empty()) return found;
+  }
+  for (int k = 0; k < value.list_value().values_size(); ++k) {
+    const google::protobuf::Value& element = value.list_value().values(k);
+    std::string found = absl::StrCat(path, "[", k, "]");
+    if (!element.has_null_value()) found = NullElement(element, found);
+    if (!found.empty()) return found;
+  }
+  return "";
+}
+
 // Empty on success.
 std::string JsonProblem(absl::string_view text, google::protobuf::Message& message) {
   text = absl::StripPrefix(text, "\xEF\xBB\xBF");  // a byte-order mark
   const auto status =
       google::protobuf::util::JsonStringToMessage({text.data(), text.size()}, &message);
-  if (status.ok()) return "";
+  if (status.ok()) {
+    google::protobuf::Value value;
+    if (!absl::StrContains(text, "null")) return "";
+    google::protobuf::util::JsonStringToMessage({text.data(), text.size()}, &value).IgnoreError();
+    const std::string path = NullElement(value, "");
+    return path.empty() ? "" : path + ": is null; give a value";
+  }
   return absl::StrCat("not a ", message.GetDescriptor()->name(),
                       " in JSON: ", absl::StripPrefix(status.message().ToString(), ": "));
 }
@@ -93,6 +118,30 @@ void AddPolicy(CLI::App& app, const std::function<void(v1::Policy)>& set) {
       ->type_name("")
       ->check(CLI::IsMember(
           {"default", "explore", "lower", "upper", "midpoint", "widest", "estimate"}));
+}
+
+PointFlags::PointFlags(CLI::App& app) {
+  CLI::Option* state = AddNumbers(app, "--state", *point_.mutable_state(), "The state");
+  AddNumbers(app, "--action", *point_.mutable_action(), "The action")->needs(state);
+  app.add_option("--points", path_, "One Point in JSON a line, or - for standard input")
+      ->type_name("FILE")
+      ->excludes(state);
+}
+
+void PointFlags::ForEachBatch(google::protobuf::RepeatedPtrField<v1::Point>& points,
+                              const std::function<void()>& send) const {
+  if (!point_.state().empty()) {
+    *points.Add() = point_;
+    return send();
+  }
+  if (path_.empty()) throw CLI::RequiredError("--state or --points");
+  Input input(path_);
+  do {
+    points.Clear();
+    for (v1::Point next; points.size() < kPointsACall && input.ReadLine(next);)
+      points.Add()->Swap(&next);
+    if (!points.empty()) send();
+  } while (points.size() == kPointsACall);
 }
 
 Input::Input(const std::string& path) : name_(path == "-" ? "standard input" : path) {

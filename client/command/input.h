@@ -34,6 +34,22 @@ CLI::Option* AddNumbers(CLI::App& app, const std::string& flag, NumberField& fie
 void AddStarts(CLI::App& app, RangeField& starts);
 void AddPolicy(CLI::App& app, const std::function<void(v1::Policy)>& set);
 
+// The flags --state and --action, or --points with a file of them.
+class PointFlags {
+ public:
+  explicit PointFlags(CLI::App& app);
+  PointFlags(const PointFlags&) = delete;
+  PointFlags& operator=(const PointFlags&) = delete;
+
+  // Fills `points` with as many as one call takes, and calls `send`, until none are left.
+  void ForEachBatch(google::protobuf::RepeatedPtrField<v1::Point>& points,
+                    const std::function<void()>& send) const;
+
+ private:
+  v1::Point point_;
+  std::string path_;
+};
+
 // A file, or standard input if its name is "-".
 class Input {
  public:

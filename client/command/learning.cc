@@ -1,9 +1,12 @@
 // The subcommands of LearningService.
 #include <cmath>
+#include <deque>
 #include <iostream>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-
+#include "absl/strings/strip.h"
+#include "client/command/csv.h"
 #include "client/command/input.h"
 #include "client/command/progress.h"
 #include "client/command/session.h"
@@ -24,21 +27,31 @@ bool ReadTransition(Input& input, v1::Transition& transition) {
       absl::StrCat(input.name(), ", line ", input.line(), ": ", status.message()));
 }
 
+// The server names a bad transition by its index in the batch, whose lines start with `lines`.
+void MustStore(const absl::Status& status, const Input& input, const std::deque<size_t>& lines) {
+  absl::string_view problem = status.message();
+  size_t index = 0;
+  if (absl::ConsumePrefix(&problem, "transitions[") &&
+      absl::SimpleAtoi(problem.substr(0, problem.find(']')), &index) && index < lines.size()) {
+    problem = absl::StripPrefix(problem.substr(problem.find(']') + 1), ".");
+    throw std::runtime_error(absl::StrCat(input.name(), ", line ", lines[index], ": ", problem));
+  }
+  Must(status);
+}
+
 // The batches depend on the file alone, so that under one client id it counts once.
 void SubmitBatches(Session& session, Input& input, v1::SubmitRequest& request, size_t& stored) {
   do {
-    const size_t first_line = input.line() + 1;
+    std::deque<size_t> lines;
     request.clear_transitions();
     v1::Transition transition;
     while (request.transitions_size() < kLinesPerBatch && ReadTransition(input, transition)) {
       request.add_transitions()->Swap(&transition);
+      lines.push_back(input.line());
     }
     if (request.transitions().empty()) return;
     if (!request.client_id().empty()) request.set_sequence(request.sequence() + 1);
-    if (const absl::Status status = session.client().Submit(request).status(); !status.ok()) {
-      throw std::runtime_error(absl::StrCat(input.name(), ", the batch from line ", first_line,
-                                            ": ", status.ToString()));
-    }
+    MustStore(session.client().Submit(request).status(), input, lines);
     stored += request.transitions_size();
   } while (request.transitions_size() == kLinesPerBatch);
 }
@@ -46,15 +59,18 @@ void SubmitBatches(Session& session, Input& input, v1::SubmitRequest& request, s
 void SubmitAsItComes(Session& session, Input& input, const v1::SubmitRequest& request,
                      size_t& stored) {
   client::Writer writer(session.client(), request.store(), {.client_id = request.client_id()});
-  size_t written = 0;
-  const auto flush = [&] {
-    const absl::Status status = writer.Flush(session.timeout());
-    stored = written - writer.pending();
-    Must(status);
+  std::deque<size_t> lines;  // of the transitions that are not yet on disk
+  const auto check = [&](const absl::Status& status) {
+    for (const size_t pending = writer.pending(); lines.size() > pending; ++stored)
+      lines.pop_front();
+    MustStore(status, input, lines);
   };
+  const auto flush = [&] { check(writer.Flush(session.timeout())); };
   try {
-    for (v1::Transition transition; ReadTransition(input, transition); ++written) {
-      Must(writer.Write(std::move(transition), session.timeout()));
+    for (v1::Transition transition; ReadTransition(input, transition);) {
+      const absl::Status status = writer.Write(std::move(transition), session.timeout());
+      if (status.ok()) lines.push_back(input.line());
+      check(status);
     }
   } catch (const std::runtime_error&) {
     flush();
@@ -112,10 +128,14 @@ void AddSuggest(CLI::App& app, Session& session) {
       "--count", [request = command.request](uint32_t count) { request->set_count(count); },
       "How many, up to 100,000. Default 10");
   AddStarts(command.flags, *command.request->mutable_starts());
-  command.OnRun([&session](auto& request) {
+  const CLI::Option* as_csv =
+      AddCsvFlag(command.flags, "As CSV. Add the columns next_NAME and reward, and import it");
+  command.OnRun([&session, as_csv](auto& request) {
     const auto response = Must(session.client().Suggest(request));
     if (session.json()) return session.Print(response, "");
-    Table table(PointHeadings(session.GetStore(request.store()).spec()));
+    const v1::Spec spec = session.GetStore(request.store()).spec();
+    if (*as_csv) return PrintPointsAsCsv(spec, response.points());
+    Table table(PointHeadings(spec));
     for (const v1::Point& point : response.points()) {
       Row row;
       AppendNumbers(row, point.state());

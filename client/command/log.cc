@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "client/command/csv.h"
 #include "client/command/progress.h"
 #include "client/command/session.h"
 #include "client/command/status.h"
@@ -51,14 +52,10 @@ void AddSelection(CLI::App& app, v1::Selection& selection) {
 }
 
 Row LogRow(const v1::ReadTransitionsResponse& batch, int index) {
-  const v1::Transition& transition = batch.transitions(index);
-  Row row = {absl::StrCat(batch.first_position() + index)};
-  AppendNumbers(row, transition.state());
-  AppendNumbers(row, transition.action());
-  row.push_back(Number(transition.reward()));
-  AppendNumbers(row, transition.next_state());
-  row.insert(row.end(), {transition.terminated() ? "yes" : "no",
-                         transition.has_duration() ? Number(transition.duration()) : "-",
+  const uint64_t position = batch.first_position() + index;
+  Row row = TransitionCells(batch.transitions(index));
+  row.insert(row.begin(), absl::StrCat(position));
+  row.insert(row.end(), {std::ranges::binary_search(batch.excluded(), position) ? "yes" : "no",
                          TimeText(batch.stored()), batch.client_id()});
   return row;
 }
@@ -66,11 +63,9 @@ Row LogRow(const v1::ReadTransitionsResponse& batch, int index) {
 // In pages, as a log can be larger than memory.
 void PrintLogTable(Session& session, const v1::ReadTransitionsRequest& request) {
   const v1::Spec spec = session.GetStore(request.store()).spec();
-  Row headings = PointHeadings(spec);
+  Row headings = TransitionHeadings(spec);
   headings.insert(headings.begin(), "POSITION");
-  headings.emplace_back("REWARD");
-  AppendNames(headings, spec.state(), "next ");
-  headings.insert(headings.end(), {"ENDED", "DURATION", "STORED", "CLIENT"});
+  headings.insert(headings.end(), {"EXCLUDED", "STORED", "CLIENT"});
 
   Table page(headings);
   size_t rows = 0;
@@ -88,9 +83,12 @@ void PrintLogTable(Session& session, const v1::ReadTransitionsRequest& request) 
 void AddLog(CLI::App& app, Session& session) {
   StoreCommand<v1::ReadTransitionsRequest> command(
       app, "log", "Print transitions. With --json, in the lines that submit reads",
-      {"qbound log rig --positions 100:120", "qbound log rig --json | qbound submit copy"});
+      {"qbound log rig --positions 100:120", "qbound log rig --json | qbound submit copy",
+       "qbound log rig --csv > rig.csv"});
   AddSelection(command.flags, *command.request->mutable_selection());
-  command.OnRun([&session](auto& request) {
+  const CLI::Option* as_csv = AddCsvFlag(command.flags, "As CSV, which import reads");
+  command.OnRun([&session, as_csv](auto& request) {
+    if (*as_csv) return PrintLogAsCsv(session, request);
     if (!session.json()) return PrintLogTable(session, request);
     Must(session.client().ReadTransitions(request, [](const v1::ReadTransitionsResponse& batch) {
       for (const v1::Transition& transition : batch.transitions())

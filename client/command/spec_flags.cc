@@ -8,7 +8,6 @@
 #include "client/command/input.h"
 
 namespace qbound::command {
-namespace {
 
 v1::Axis ParseAxis(const std::string& flag, const std::string& text) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
@@ -33,6 +32,8 @@ v1::Axis ParseAxis(const std::string& flag, const std::string& text) {
   if (range.has_max()) axis.set_max(range.max());
   return axis;
 }
+
+namespace {
 
 // Dropping declared noise or an edge unasked would narrow the bounds falsely.
 void KeepUnstated(const v1::Axis& before, v1::Axis& axis) {

@@ -9,6 +9,9 @@
 
 namespace qbound::command {
 
+// "x=-1:1", "gear=1,2,3" and their like.
+v1::Axis ParseAxis(const std::string& flag, const std::string& text);
+
 // The flags of create and update: --spec gives a whole spec, and the others change parts of one.
 class SpecFlags {
  public:

@@ -141,6 +141,8 @@ std::string Explanation(const v1::Store& store) {
 
 }  // namespace
 
+std::string DescribeAxes(const v1::Spec& spec) { return Axes(spec); }
+
 std::string Describe(const v1::Store& store) {
   return absl::StrCat(Figures(store), "\n", Axes(store.spec()),
                       store.has_refutation() ? Explanation(store) : "");

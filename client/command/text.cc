@@ -129,6 +129,25 @@ Row PointHeadings(const v1::Spec& spec) {
   return row;
 }
 
+Row TransitionHeadings(const v1::Spec& spec) {
+  Row row = PointHeadings(spec);
+  row.emplace_back("REWARD");
+  AppendNames(row, spec.state(), "next ");
+  row.insert(row.end(), {"ENDED", "DURATION"});
+  return row;
+}
+
+Row TransitionCells(const v1::Transition& transition) {
+  Row row;
+  AppendNumbers(row, transition.state());
+  AppendNumbers(row, transition.action());
+  row.push_back(transition.has_reward() ? Number(transition.reward()) : "-");
+  AppendNumbers(row, transition.next_state());
+  row.insert(row.end(), {transition.terminated() ? "yes" : "no",
+                         transition.has_duration() ? Number(transition.duration()) : "-"});
+  return row;
+}
+
 void AppendValue(Row& row, const v1::Value& value) {
   row.push_back(value.has_lower() ? LowerBound(value.lower()) : "-");
   row.push_back(value.has_estimate() ? Number(value.estimate()) : "-");

@@ -52,6 +52,8 @@ void AppendNames(Row& row, const google::protobuf::RepeatedPtrField<v1::Axis>& a
 void AppendValue(Row& row, const v1::Value& value);
 void AppendReply(Row& row, const v1::ActResponse& reply);
 Row PointHeadings(const v1::Spec& spec);
+Row TransitionHeadings(const v1::Spec& spec);
+Row TransitionCells(const v1::Transition& transition);
 void AppendValueHeadings(Row& row);
 void AppendReplyHeadings(Row& row, const v1::Spec& spec);
 

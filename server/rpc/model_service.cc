@@ -5,6 +5,11 @@
 namespace qbound {
 namespace {
 
+absl::Status OnPredict(Call& call, Store& store, const v1::PredictRequest& request,
+                       v1::PredictResponse& reply) {
+  return Predict(*store.view(), request, call.cancelled(), reply);
+}
+
 absl::Status OnDiagnose(Call& call, Store& store, const v1::DiagnoseRequest&,
                         v1::DiagnoseResponse& reply) {
   return Diagnose(store, call.cancelled(), reply);
@@ -12,6 +17,9 @@ absl::Status OnDiagnose(Call& call, Store& store, const v1::DiagnoseRequest&,
 
 }  // namespace
 
-void AddModelRoutes(Routes& routes) { routes.Unary("Diagnose", Right::kRead, OnDiagnose); }
+void AddModelRoutes(Routes& routes) {
+  routes.Unary("Predict", Right::kRead, OnPredict);
+  routes.Unary("Diagnose", Right::kRead, OnDiagnose);
+}
 
 }  // namespace qbound

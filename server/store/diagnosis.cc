@@ -12,6 +12,7 @@ namespace {
 
 constexpr uint64_t kStretches = 12;
 constexpr uint64_t kLongestStretch = 4096;
+constexpr double kMostPeriodsAhead = 1000;
 constexpr int kBinsAnAxis = 20;
 constexpr double kCoverageCells = 100;
 
@@ -127,6 +128,38 @@ void AddWarnings(const Space& space, v1::DiagnoseResponse& reply) {
 }
 
 }  // namespace
+
+absl::Status Predict(const View& view, const v1::PredictRequest& request,
+                     const Cancelled& cancelled, v1::PredictResponse& reply) {
+  const Space& space = view.space();
+  QB_RETURN_IF_ERROR(CheckCount("points", request.points_size()));
+  const double periods =
+      request.has_duration() ? request.duration() / view.syllabus->spec.period() : 1;
+  if (!(periods > 0 && periods <= kMostPeriodsAhead)) {
+    return Invalid("duration",
+                   "needs a period in the spec, and must be positive seconds, up to 1,000 periods");
+  }
+  for (int k = 0; k < request.points_size(); ++k) {
+    if (k % 64 == 63) QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
+    const v1::Point& given = request.points(k);
+    Point point{};
+    absl::Status encoded = Encode("state", given.state(), space, StateAxes(space), point);
+    encoded.Update(Encode("action", given.action(), space, ActionAxes(space), point));
+    if (!encoded.ok()) return Within(Indexed("points", k), encoded);
+    std::optional<Prediction> prediction = view.estimate->Predict(point, periods);
+    if (!prediction) {
+      return absl::FailedPreconditionError(
+          "store: has no model; that takes a continuous axis, and transitions that are settled");
+    }
+    for (int i = 0; i < space.states; ++i) {
+      if (space.axes[i].discrete())
+        prediction->next[i] = space.axes[i].range.Clamp(prediction->next[i]);
+    }
+    Decode(prediction->next, space, StateAxes(space),
+           *reply.add_predictions()->mutable_next_state());
+  }
+  return absl::OkStatus();
+}
 
 absl::Status Diagnose(Store& store, const Cancelled& cancelled, v1::DiagnoseResponse& reply) {
   const std::shared_ptr<const Syllabus> syllabus = store.view()->syllabus;

@@ -8,7 +8,7 @@
 namespace qbound {
 
 absl::Status Predict(const View& view, const v1::PredictRequest& request,
-                     v1::PredictResponse& reply);
+                     const Cancelled& cancelled, v1::PredictResponse& reply);
 
 // Reads at most 50,000 transitions and fits a few models to 2,000 of them, however long the log.
 absl::Status Diagnose(Store& store, const Cancelled& cancelled, v1::DiagnoseResponse& reply);

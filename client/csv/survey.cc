@@ -1,0 +1,205 @@
+#include "client/csv/survey.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "absl/strings/str_format.h"
+#include "client/csv/resampler.h"
+#include "client/csv/response.h"
+#include "client/layout.h"
+
+namespace qbound::csv {
+namespace {
+
+constexpr double kLongestPeriod = 1e5;  // in steps of the log
+constexpr uint64_t kFewestSteps = 50;   // for a period to be judged
+constexpr double kFaintestShare = 0.05;
+constexpr double kNearlyBest = 0.75;
+constexpr double kStateMargin = 0.1;
+
+struct Extent {
+  void Add(double x) {
+    if (std::isnan(x)) return;
+    lo = std::min(lo, x);
+    hi = std::max(hi, x);
+    whole &= x == std::floor(x);
+  }
+  double width() const { return hi - lo; }
+
+  double lo = INFINITY;
+  double hi = -INFINITY;
+  bool whole = true;
+};
+
+// What the logs look like at one period.
+struct Candidate {
+  double period;
+  Response response;
+  std::array<double, kQbMaxStates> squared_change{};
+  bool averaged = false;  // an action changed within a step
+  double first_duration = 0;
+};
+
+double WithDigits(double x, int digits) {
+  return std::strtod(absl::StrFormat("%.*g", digits, x).c_str(), nullptr);
+}
+
+// The slowest file's step, with no more digits than its jitter leaves a meaning to.
+double OwnPeriod(const Logs& logs) {
+  double step = 0;
+  for (size_t k = 0; k < logs.sources.size(); ++k)
+    step = std::max(step, Seconds(logs.Open(k).step()));
+  int digits = 1;
+  while (std::abs(WithDigits(step, digits) - step) > 5e-4 * step) ++digits;
+  return WithDigits(step, digits);
+}
+
+// Averaging would break a certificate, a discrete action, and the meaning of a delay in steps.
+bool MayResample(const Logs& logs, const v1::Spec& spec) {
+  return logs.columns.next_state.empty() && spec.delay() == 0 &&
+         spec.assumption_case() == v1::Spec::ASSUMPTION_NOT_SET &&
+         std::ranges::all_of(spec.action(), [](auto& axis) { return axis.values().empty(); });
+}
+
+std::vector<double> PeriodsToTry(const Logs& logs, const v1::Spec& spec) {
+  if (spec.has_period()) return {spec.period()};
+  const double own = OwnPeriod(logs);
+  std::vector<double> periods{own};
+  if (own == 0 || !MayResample(logs, spec)) return periods;
+  for (int power = std::floor(std::log10(own)); periods.back() < kLongestPeriod * own; ++power) {
+    for (const double factor : {1, 2, 5}) {
+      const double period = WithDigits(factor * std::pow(10, power), 1);
+      if (period > 1.9 * own) periods.push_back(period);
+    }
+  }
+  return periods;
+}
+
+void AddStep(const QbLayout& axes, const Step& step, Candidate& candidate) {
+  if (step.terminated) return;
+  std::array<double, 3 * kQbMaxStates + kQbMaxActions> sample;
+  double* end = sample.data();
+  for (int i = 0; i < axes.states; ++i) {
+    const QbDimension& axis = axes.state[i];
+    const double angle = 2 * std::numbers::pi * step.state[i] / (axis.hi - axis.lo);
+    *end++ = axis.periodic ? std::sin(angle) : step.state[i];
+    if (axis.periodic) *end++ = std::cos(angle);
+  }
+  end = std::copy_n(step.action.begin(), axes.actions, end);
+  for (int i = 0; i < axes.states; ++i) {
+    const double change = QbDifference(&axes.state[i], step.next_state[i], step.state[i]);
+    candidate.squared_change[i] += change * change;
+    *end++ = step.duration > 0 ? change / step.duration : change;
+  }
+  candidate.response.Add({sample.data(), end});
+  if (candidate.first_duration == 0) candidate.first_duration = step.duration;
+}
+
+// The shortest period at which the action shows nearly as well as at any. At a shorter one, noise
+// and lag hide it; a longer one leaves fewer steps and a slower controller.
+const Candidate& Choose(const std::vector<Candidate>& candidates, std::vector<std::string>& notes) {
+  if (candidates.size() == 1) return candidates[0];
+  std::vector<double> shares;
+  for (const Candidate& candidate : candidates) {
+    if (!shares.empty() && candidate.response.count() < kFewestSteps) break;
+    shares.push_back(candidate.response.ActionShare());
+  }
+  const double best = std::ranges::max(shares);
+  if (best < kFaintestShare) {
+    notes.emplace_back("The action's effect shows at no period, so the log's own is kept.");
+    return candidates[0];
+  }
+  size_t k = 0;
+  while (shares[k] < kNearlyBest * best) ++k;
+  notes.push_back(absl::StrFormat(
+      "Chose a period of %g s, at which the action explains %.0f%% of the motion that the state "
+      "does not%s. --period sets another.",
+      candidates[k].period, 100 * shares[k],
+      k == 0 ? "" : absl::StrFormat(" (%.0f%% at %g s)", 100 * shares[0], candidates[0].period)));
+  return candidates[k];
+}
+
+// The horizon is about the number of steps that the slowest state takes to cross its range.
+double ProposeDiscount(const Candidate& candidate, std::span<const Extent> states) {
+  double steps = 0;
+  for (size_t i = 0; i < states.size(); ++i) {
+    if (candidate.squared_change[i] == 0) continue;
+    const double change = std::sqrt(candidate.squared_change[i] / candidate.response.count());
+    steps = std::max(steps, states[i].width() / change);
+  }
+  return steps < 50 ? 0.95 : steps < 100 ? 0.98 : steps < 200 ? 0.99 : 0.995;
+}
+
+void ProposeStateRange(const Extent& seen, v1::Axis& axis) {
+  if (!(seen.width() > 1e-9 * std::abs(seen.lo))) return;  // the store then follows the data
+  const double unit = std::pow(10, std::floor(std::log10(seen.width())) - 1);
+  const double margin = kStateMargin * seen.width();
+  axis.set_min(WithDigits(unit * std::floor((seen.lo - margin) / unit), 14));
+  axis.set_max(WithDigits(unit * std::ceil((seen.hi + margin) / unit), 14));
+}
+
+// No wider than what the plant is known to have been given.
+void ProposeActionRange(const Extent& seen, bool averaged, v1::Axis& axis) {
+  if (seen.width() < 0) return;
+  if (seen.width() == 0 || (seen.whole && seen.width() == 1 && !averaged)) {
+    axis.add_values(seen.lo);
+    if (seen.width() > 0) axis.add_values(seen.hi);
+  } else {
+    axis.set_min(seen.lo);
+    axis.set_max(seen.hi);
+  }
+}
+
+}  // namespace
+
+v1::Spec Survey(const Logs& logs, const v1::Spec& declared, const OnProgress& on_progress,
+                std::vector<std::string>& notes) {
+  const client::Layout layout(declared);
+  const QbLayout& axes = layout.get();
+  const int features =
+      axes.states + std::ranges::count(declared.state(), true, &v1::Axis::periodic);
+  std::vector<Candidate> candidates;
+  for (const double period : PeriodsToTry(logs, declared)) {
+    candidates.push_back({period, Response(features, axes.actions, axes.states)});
+  }
+  std::vector<Extent> states(axes.states);
+  std::vector<Extent> actions(axes.actions);
+  for (size_t file = 0; file < logs.sources.size(); ++file) {
+    Rows rows = logs.Open(file);
+    std::vector<Resampler> resamplers;
+    resamplers.reserve(candidates.size());
+    for (const Candidate& c : candidates)
+      resamplers.emplace_back(logs.columns, rows.step(), c.period);
+    logs.Read(file, rows, on_progress, [&](const Row& row) {
+      for (int i = 0; i < axes.states; ++i)
+        states[i].Add(QbIntoRange(&axes.state[i], row.state[i]));
+      for (int a = 0; a < axes.actions; ++a) actions[a].Add(row.action[a]);
+      for (size_t k = 0; k < candidates.size(); ++k) {
+        const Step* step = resamplers[k].Add(row);
+        if (step == nullptr) continue;
+        candidates[k].averaged |= step->varied != decltype(step->varied){};
+        AddStep(axes, *step, candidates[k]);
+      }
+    });
+  }
+
+  const Candidate& chosen = Choose(candidates, notes);
+  const Rows first = logs.Open(0);
+  v1::Spec spec;
+  spec.set_discount(ProposeDiscount(chosen, states));
+  if (const double period = chosen.period > 0 ? chosen.period : chosen.first_duration; period > 0) {
+    spec.set_period(period);
+  }
+  for (int i = 0; i < axes.states; ++i) {
+    ProposeStateRange(states[i], *spec.add_state());
+    spec.mutable_state(i)->set_unit(first.sheet().Unit(first.state_column(i)));
+  }
+  for (int a = 0; a < axes.actions; ++a) {
+    ProposeActionRange(actions[a], chosen.averaged, *spec.add_action());
+    spec.mutable_action(a)->set_unit(first.sheet().Unit(first.action_column(a)));
+  }
+  return spec;
+}
+
+}  // namespace qbound::csv

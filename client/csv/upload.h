@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/client.h"
+#include "client/csv/plan.h"
+
+namespace qbound::csv {
+
+// What a file was found to hold.
+struct Contents {
+  std::string form;
+  double step = 0;  // seconds between rows, if it has a time column
+  RowCounts counts;
+  uint64_t transitions = 0;
+  std::vector<v1::Transition> first_few;
+  // Both follow from the transitions alone, so that they count once under any name or dialect.
+  std::string client_id;
+  std::vector<uint64_t> batch_hashes;
+};
+
+// Reads every file through and sends nothing. Throws at the first fault.
+std::vector<Contents> Inspect(const Plan& plan, const OnProgress& on_progress);
+
+// Reads them again, and submits what Inspect saw. Returns the store's total.
+uint64_t Upload(const Plan& plan, const std::vector<Contents>& contents,
+                const client::Client& client, const std::string& store,
+                const OnProgress& on_progress);
+
+}  // namespace qbound::csv
