@@ -174,7 +174,7 @@ void AddImport(CLI::App& app, Session& session) {
       app, "import", "Turn logs in CSV into transitions, creating the store if need be",
       {"qbound import rig *.csv --state T1 --action Q1 --time Time --reward='-abs(T1-40)'",
        "qbound import arm run.csv --state angle,rate --angle angle --action volts=-5:5 \\",
-       "    --reward cost --period 0.05 --dry-run",
+       "    --reward gain --period 0.05 --dry-run",
        "qbound import rig tuesday.csv   the store's axes name the columns"});
   CLI::App& flags = command.flags;
   flags.option_defaults()->group("The spec of a new store");

@@ -56,7 +56,7 @@ std::string DescribeChosenSpec(const v1::Spec& spec) {
   Table table({"discount", Number(spec.discount())});
   if (spec.has_period()) table.Add({"period", Number(spec.period()) + " s"});
   table.Add({"reward", spec.reward().empty() ? "as stored with each transition" : spec.reward()});
-  return "The spec, which qbound update can change:\n" + table.Text() + DescribeAxes(spec);
+  return "The spec, which qbound update can change:\n" + table.Text() + "\n" + DescribeAxes(spec);
 }
 
 std::string FirstTransitions(const v1::Spec& spec, const csv::Contents& contents) {

@@ -41,8 +41,10 @@ std::string JsonProblem(absl::string_view text, google::protobuf::Message& messa
       google::protobuf::util::JsonStringToMessage({text.data(), text.size()}, &message);
   if (status.ok()) {
     google::protobuf::Value value;
-    if (!absl::StrContains(text, "null")) return "";
-    google::protobuf::util::JsonStringToMessage({text.data(), text.size()}, &value).IgnoreError();
+    if (!absl::StrContains(text, "null") ||
+        !google::protobuf::util::JsonStringToMessage({text.data(), text.size()}, &value).ok()) {
+      return "";
+    }
     const std::string path = NullElement(value, "");
     return path.empty() ? "" : path + ": is null; give a value";
   }

@@ -16,6 +16,7 @@ constexpr double kLongestPeriod = 1e5;  // in steps of the log
 constexpr uint64_t kFewestSteps = 50;   // for a period to be judged
 constexpr double kFaintestShare = 0.05;
 constexpr double kNearlyBest = 0.75;
+constexpr double kLongestStride = 0.1;  // of a state's extent, in a step
 constexpr double kStateMargin = 0.1;
 
 struct Extent {
@@ -34,6 +35,8 @@ struct Extent {
 
 // What the logs look like at one period.
 struct Candidate {
+  double MeanSquaredChange(size_t i) const { return squared_change[i] / response.count(); }
+
   double period;
   Response response;
   std::array<double, kQbMaxStates> squared_change{};
@@ -96,13 +99,25 @@ void AddStep(const QbLayout& axes, const Step& step, Candidate& candidate) {
   if (candidate.first_duration == 0) candidate.first_duration = step.duration;
 }
 
+// Whether a state moves too far in a step to be steered. What it moves at the log's own period may
+// be noise, and does not count.
+bool IsTooCoarse(const Candidate& candidate, const Candidate& own, std::span<const Extent> states) {
+  for (size_t i = 0; i < states.size(); ++i) {
+    const double motion = candidate.MeanSquaredChange(i) - own.MeanSquaredChange(i);
+    if (motion > std::pow(kLongestStride * states[i].width(), 2)) return true;
+  }
+  return false;
+}
+
 // The shortest period at which the action shows nearly as well as at any. At a shorter one, noise
 // and lag hide it; a longer one leaves fewer steps and a slower controller.
-const Candidate& Choose(const std::vector<Candidate>& candidates, std::vector<std::string>& notes) {
+const Candidate& Choose(const std::vector<Candidate>& candidates, std::span<const Extent> states,
+                        std::vector<std::string>& notes) {
   if (candidates.size() == 1) return candidates[0];
   std::vector<double> shares;
   for (const Candidate& candidate : candidates) {
     if (!shares.empty() && candidate.response.count() < kFewestSteps) break;
+    if (IsTooCoarse(candidate, candidates[0], states)) break;
     shares.push_back(candidate.response.ActionShare());
   }
   const double best = std::ranges::max(shares);
@@ -125,8 +140,7 @@ double ProposeDiscount(const Candidate& candidate, std::span<const Extent> state
   double steps = 0;
   for (size_t i = 0; i < states.size(); ++i) {
     if (candidate.squared_change[i] == 0) continue;
-    const double change = std::sqrt(candidate.squared_change[i] / candidate.response.count());
-    steps = std::max(steps, states[i].width() / change);
+    steps = std::max(steps, states[i].width() / std::sqrt(candidate.MeanSquaredChange(i)));
   }
   return steps < 50 ? 0.95 : steps < 100 ? 0.98 : steps < 200 ? 0.99 : 0.995;
 }
@@ -184,7 +198,7 @@ v1::Spec Survey(const Logs& logs, const v1::Spec& declared, const OnProgress& on
     });
   }
 
-  const Candidate& chosen = Choose(candidates, notes);
+  const Candidate& chosen = Choose(candidates, states, notes);
   const Rows first = logs.Open(0);
   v1::Spec spec;
   spec.set_discount(ProposeDiscount(chosen, states));

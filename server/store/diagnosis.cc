@@ -20,9 +20,10 @@ constexpr double kCoverageCells = 100;
 absl::StatusOr<std::vector<Stretch>> ReadStretches(Store& store,
                                                    const std::shared_ptr<const Syllabus>& syllabus,
                                                    const Cancelled& cancelled) {
+  const uint64_t dropped = store.log()->dropped();
   const uint64_t size = store.log()->size();
   const uint64_t window = syllabus->spec.window();
-  const uint64_t first = window > 0 && window < size ? size - window : 0;
+  const uint64_t first = std::max(dropped, window > 0 && window < size ? size - window : 0);
   const uint64_t included = size - first;
   std::vector<Stretch> stretches(kStretches);
   for (uint64_t k = 0; k < kStretches; ++k) {

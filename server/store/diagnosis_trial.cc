@@ -66,15 +66,15 @@ double RootMeanSquare(std::span<const double> numbers) {
   return length / std::sqrt(numbers.size());
 }
 
-// Whether the squared misses fall by more than three standard errors.
+// Whether the size of the misses falls by more than two standard errors.
 bool FallBeyondChance(std::span<const double> before, std::span<const double> after) {
   std::vector<double> gains;
   double sum = 0;
   for (size_t n = 0; n < before.size(); ++n) {
-    sum += gains.emplace_back(before[n] * before[n] - after[n] * after[n]);
+    sum += gains.emplace_back(std::abs(before[n]) - std::abs(after[n]));
   }
   for (double& gain : gains) gain -= sum / gains.size();
-  return sum > 3 * RootMeanSquare(gains) * std::sqrt(gains.size());
+  return sum > 2 * RootMeanSquare(gains) * std::sqrt(gains.size());
 }
 
 v1::ActionEffect EffectOfHiding(const Space& space, const Folds& folds,

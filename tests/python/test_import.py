@@ -1,0 +1,376 @@
+"""qbound import, and the CSV that qbound writes, against a real server."""
+
+import csv
+import datetime
+import io
+import json
+import math
+import shlex
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import qbound
+
+RIG_LOGS = Path(__file__).resolve().parents[3] / "shared/data"
+needs_rig_logs = pytest.mark.skipif(not RIG_LOGS.exists(), reason=f"no {RIG_LOGS}")
+
+AXES = "--state x --action u"
+GOAL = "--reward=-abs(x-1)"
+CLEAN = "time,x,u\n0,1.5,2\n0.5,1.25,-1\n1,1000.5,0.5\n1.5,-3,0\n"
+
+
+class Desk:
+    """A folder of files, and the command. Each test has stores of its own in one server."""
+
+    def __init__(self, address, folder):
+        self.address, self.folder = address, folder
+
+    def write(self, name, text):
+        (self.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def run(self, words, input=""):
+        command = ["qbound", "--server", self.address, *shlex.split(words)]
+        return subprocess.run(
+            command, cwd=self.folder, input=input, capture_output=True, text=True, timeout=200
+        )
+
+    def text(self, words, input=""):
+        result = self.run(words, input)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def json(self, words, input=""):
+        return [json.loads(line) for line in self.text(f"{words} --json", input).splitlines()]
+
+    def error(self, words, input=""):
+        result = self.run(words, input)
+        assert result.returncode in (1, 2), result.stdout
+        return result.stderr
+
+    def table(self, words):
+        return list(csv.DictReader(io.StringIO(self.text(words))))
+
+    def steps(self, text, flags, store="rig"):
+        """Imports `text`, and returns the store's log."""
+        self.write("log.csv", text)
+        self.text(f"import {store} log.csv {flags} --no-wait")
+        return self.json(f"log {store}")
+
+    def stores(self):
+        return [store["name"] for store in self.json("list")[0]["stores"]]
+
+
+@pytest.fixture(scope="module")
+def shared_server():
+    with qbound.LocalServer() as server:
+        yield server
+
+
+@pytest.fixture
+def desk(shared_server, tmp_path):
+    desk = Desk(shared_server.address, tmp_path)
+    yield desk
+    for store in desk.stores():
+        desk.text(f"delete {store}")
+
+
+def moves(log):
+    return [(*step["state"], *step["action"], *step["next_state"]) for step in log]
+
+
+def as_csv(header, rows):
+    return header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def stamped(format, start=datetime.datetime(2027, 1, 1, 23, 59, 59)):
+    rows = [line.split(",") for line in CLEAN.splitlines()[1:]]
+    for row in rows:
+        row[0] = (start + datetime.timedelta(seconds=float(row[0]))).strftime(format)
+    return as_csv("time,x,u", rows)
+
+
+DIALECTS = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1000", "1.000"),
+    "tabs": CLEAN.replace(",", "\t").replace(".", ","),
+    "spaces": "# " + CLEAN.replace(",", "   "),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "quotes": '"time","x","u"\n0,"1.5",2\n0.5,1.25,"\u22121"\n1,"1,000.5",+5e-1\n1.5,-3,0\n',
+    "title": 'Run 7\n"Channels",x,u\n\n' + CLEAN.replace("\n", "\ns,m,V\n", 1),
+    "case and units": CLEAN.replace("time,x,u", "Time (s), X [m] ,U"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "notes": 'time,x,u,note\n0,1.5,2,"a, b\nc"\n0.5,1.25,-1,\n1,1000.5,0.5,\n1.5,-3,,\n',
+    "a row twice": CLEAN.replace("0.5,1.25,-1\n", "0.5,1.25,-1\n" * 2),
+    "milliseconds": "time [ms],x,u\n7,1.5,2\n507,1.25,-1\n1007,1000.5,0.5\n1507,-3,0\n",
+    "epoch": CLEAN.replace("\n0", "\n1800000000")
+    .replace("\n1,", "\n1800000001,")
+    .replace("\n1.5,", "\n1800000001.5,"),
+    "durations": "time,x,u\n0 sec,1.5,2\n0.5 sec,1.25,-1\n1 sec,1000.5,0.5\n1.5 sec,-3,0\n",
+    "iso": stamped("%Y-%m-%dT%H:%M:%S.%f+01:00"),
+    "matlab": stamped("%d-%b-%Y %H:%M:%S.%f"),
+    "american": stamped("%m/%d/%Y %I:%M:%S.%f %p"),
+    "european": stamped("%d.%m.%Y %H:%M:%S.%f"),
+    "time of day": stamped("%H:%M:%S.%f"),
+}
+
+
+def test_every_dialect_gives_the_same_transitions_which_count_once(desk):
+    clean = desk.steps(CLEAN, f"{AXES} {GOAL}")
+    assert moves(clean) == [(1.5, 2, 1.25), (1.25, -1, 1000.5), (1000.5, 0.5, -3)]
+    assert not any("duration" in step for step in clean)
+    for name, text in DIALECTS.items():
+        assert desk.steps(text, f"{AXES} {GOAL}") == clean, name
+    assert desk.steps(CLEAN.split("\n", 1)[1], "--columns time,x,u") == clean
+
+
+BROKEN = {
+    CLEAN.replace("1.25", "oops"): "line 3, column 2 (x): 'oops' is not",
+    CLEAN.replace("1.25", "inf").replace("\n", "\r\n"): "line 3, column 2 (x): 'inf'",
+    CLEAN.replace("1.25", "NaN"): "line 3, column 2 (x): the value is missing",
+    CLEAN.replace("-1", ""): "line 3, column 3 (u): the value is missing",
+    CLEAN.replace("1.25", "1,25"): "line 3, column 4: the row has more cells",
+    CLEAN + "2,4": "line 6, column 3 (u): the row ends",
+    CLEAN.replace("1.25", '"1.25'): "line 3, column 2: a quote is not closed",
+    CLEAN.replace("\n1,", "\nnoon,"): "line 4, column 1 (time): 'noon'",
+    "time;x;u\n0;1.250;2\n1;999;3\n": "line 2, column 2 (x): '1.250' may have decimals or",
+    "time;x;u\n0;1,5;2\n1;2.5;3\n": "line 3, column 2 (x): '2.5' is not a number in a file",
+    "time,x,u\n3,1,2\n2,2,3\n1,3,4\n": "line 3, column 1 (time): the time does not advance",
+    CLEAN.replace("x", "y"): "line 1: no column is named 'x'. The columns are time, y, u",
+    "time,X,u,X\n0,1,2,3\n": "line 1: 'x' may be column 2",
+    "x,u\n1,2\n2,3\n": "line 1: no column is named 'time'",
+    "time,x,u\n": "has no rows",
+    "time,x,u\n0,1,2\n": "gives no transition",
+    "": "is empty",
+    CLEAN.encode("utf-16"): "is not UTF-8",
+}
+
+
+def test_a_broken_file_is_named_with_its_line_and_column_and_nothing_is_stored(desk):
+    desk.write("good.csv", CLEAN)
+    for text, complaint in BROKEN.items():
+        desk.write("bad.csv", text)
+        error = desk.error(f"import rig good.csv bad.csv {AXES} {GOAL}")
+        assert "bad.csv" in error and complaint in error
+    assert "'y', which is not known" in desk.error(f"import rig good.csv {AXES} --reward=-y")
+    assert "the reward of the step" in desk.error(f"import rig good.csv {AXES} --reward=log(-x)")
+    assert "first transitions" in desk.text(f"import rig good.csv {AXES} {GOAL} --dry-run")
+    assert desk.stores() == []
+
+
+def test_a_fault_after_many_batches_stores_none_of_them(desk):
+    before = desk.steps(CLEAN, f"{AXES} {GOAL}")
+    rows = [(k / 2, k % 7, k % 2) for k in range(21_000)]
+    desk.write("long.csv", as_csv("time,x,u", [*rows, (10_500, 0, 9)]))
+    assert "line 21002, column 3 (u): 9 does not fit" in desk.error("import rig long.csv")
+    assert desk.json("log rig") == before
+    desk.write("long.csv", as_csv("time,x,u", rows))
+    for _ in range(2):
+        (reply,) = desk.json("import rig long.csv --no-wait")
+        assert int(reply["store"]["transitions"]) == len(before) + len(rows) - 1
+
+
+def test_no_step_crosses_a_file_an_episode_a_gap_or_a_missing_value(desk):
+    times = [0, 1, 2, 4, 5, 6, 7, 0, 1, 2, 3, 4]
+    rows = [(t, k, k % 3, "ab"[k >= 5]) for k, t in enumerate(times)]
+    rows[9] = (2, "", 0, "b")
+    desk.write("next.csv", as_csv("time,x,u,episode", [(5, 12, 0, "b"), (6, 13, 0, "b")]))
+    log = desk.steps(as_csv("time,x,u,episode", rows), f"next.csv {AXES} {GOAL} --skip-missing")
+    assert [(x, after) for x, _, after in moves(log)] == [
+        (k, k + 1) for k in (0, 1, 3, 5, 7, 10, 12)
+    ]
+
+
+def test_a_terminated_row_is_the_last_state_and_brings_the_final_reward(desk):
+    rows = [(0, 1, -1, 0), (1, 2, -2, 0), (2, "", 50, 1), (7, 1, -3, 0), (8, 1, "", 0)]
+    log = desk.steps(as_csv("x,u,r,over", rows), f"{AXES} --reward r --terminated over")
+    assert moves(log) == [(0, 1, 1), (1, 2, 2), (7, 1, 8)]
+    assert [(s["reward"], s["terminated"]) for s in log] == [(-1, False), (48, True), (-3, False)]
+
+
+def test_resampling_averages_the_action_over_time_and_wraps_angles(desk):
+    rows = [(0, 170, 1, 0), (1, 180, 2, 1), (2.5, 190, 4, 2), (3, 200, 3, 0), (4, 210, 3, 0)]
+    rows += [(5, 220, 3, 0), (6.25, 740, 0, 0), (7, 750, 0, 0)]
+    text = as_csv("time,x (deg),u,heat", rows)
+    log = desk.steps(text, f"{AXES} --angle x --period 3.1 --reward=x-heat")
+    mean = (1 * 1 + 2 * 1.5 + 4 * 0.5) / 3
+    assert moves(log) == [(170, pytest.approx(mean), -160), (-160, 3, 20)]
+    assert [step["duration"] for step in log] == [3, 3.25]
+    assert log[0]["reward"] == pytest.approx((170 - (1.5 + 2 * 0.5) / 3) * 3 / 3.1)
+    certified = f"--state x=0:999 --action u {GOAL} --slopes 1,1 --value-range -9:0"
+    assert "cannot be averaged" in desk.error(f"import exact log.csv {certified} --period 3")
+
+
+def test_past_values_are_real_ones_and_an_existing_spec_is_never_changed(desk):
+    rows = [(k, 10 + k, 20 + k) for k in (0, 1, 2, 3, 7, 8, 9, 10)]
+    flags = f"{AXES} --delay 2 --past x=1 --parameter goal=0:9 --reward=goal-x-u_1 --unit x=m"
+    for _ in range(2):
+        log = desk.steps(as_csv("time,x,u", rows), flags)
+        assert moves(log) == [
+            (x, x - 1, x + 9, x + 8, x + 10, x + 1, x, x + 10, x + 9) for x in (12, 19)
+        ]
+    assert desk.json("spec rig")[0]["reward"] == "goal-x-u_1"
+    for change in ("--reward=goal", "--period 2", "--action u=0:99", "--delay 1"):
+        assert "would change its spec" in desk.error(f"import rig log.csv {change}")
+    assert "in their order" in desk.error("import rig log.csv --state x,time")
+    desk.write("copy.csv", desk.text("log rig --csv"))
+    assert "imported already" in desk.text("import rig copy.csv --no-wait")
+
+
+def test_a_simulator_works_through_files_and_the_log_comes_back_out(desk):
+    line = "--state x=-1:1 --action a=-1:1 --discount 0.8 --slopes 5,0.5 --value-range -5:2"
+    desk.text(f"create line {line}")
+    points = [(float(p["x"]), float(p["a"])) for p in desk.table("suggest line --count 300 --csv")]
+    rows = [(x, a, after := min(max(x + 0.1 * a, -1), 1), -abs(after)) for x, a in points]
+    desk.write("results.csv", as_csv("x,a,next_x,reward", rows))
+    desk.text("import line results.csv")
+
+    values = desk.table("slice line --over x,a --points 5")
+    assert len(values) == 25
+    for row in values:
+        after = abs(min(max(float(row["x"]) + 0.1 * float(row["a"]), -1), 1))
+        truth = -sum(0.8**k * max(after - 0.1 * k, 0) for k in range(11))
+        assert float(row["lower"]) <= truth <= float(row["upper"]) < float(row["lower"]) + 4
+    policy = desk.table("slice line --over x=-0.8:0.8 --points 2")
+    assert [(row["x"], round(float(row["a"]))) for row in policy] == [("-0.8", 1), ("0.8", -1)]
+
+    desk.text("exclude line --positions 5:9")
+    assert [
+        row["log_position"] for row in desk.table("log line --csv") if row["excluded"] == "1"
+    ] == list("56789")
+    log = desk.json("log line")
+    assert moves(log) == [row[:3] for row in rows]
+    assert (
+        desk.steps(desk.text("log line --csv"), "--state x --action a", "copy")
+        == log[:5] + log[10:]
+    )
+
+
+def test_names_that_a_spreadsheet_would_compute_stay_text(desk):
+    state = [{"name": "=1+1", "min": 0, "max": 1}, {"name": '@a,"b";=c', "min": 0, "max": 1}]
+    desk.text("create odd --spec - --action -u=0:1 --discount 0.5", json.dumps({"state": state}))
+    step = '{"state":[0,1],"action":[1],"reward":-2,"next_state":[1,0]}'
+    desk.text("submit odd --client-id +cmd", step)
+    (row,) = desk.table("log odd --csv")
+    assert list(row)[1:4] == ["'=1+1", '\'@a,"b";=c', "'-u"]
+    assert (row["client_id"], row["reward"]) == ("'+cmd", "-2")
+    first, second = desk.steps(desk.text("log odd --csv"), "", "odd")
+    assert first == second
+
+
+def test_submit_names_the_bad_line_and_refuses_a_null(desk):
+    desk.text(f"create rig --state x --state y --action u=0:1 --discount 0.5 {GOAL}")
+    step = '{"state":[0,1],"action":[1],"next_state":[1,0]}\n'
+    assert "line 2: state[1]: is null" in desk.error(
+        "submit rig", step + step.replace("[0,", "[0,null,")
+    )
+    for mode in ("", "--stream"):
+        bad = step * 3 + "\n" + step.replace("[1]", "[7]") + step
+        assert "line 5: action[0]: 7 is outside" in desk.error(f"submit rig {mode}", bad)
+        desk.text(f"submit rig {mode}", step)
+
+
+@pytest.mark.parametrize("gain", [0.5, 0])
+def test_the_diagnosis_finds_the_noise_the_coverage_and_whether_the_action_matters(desk, gain):
+    random = np.random.default_rng(1)
+    rows, x = [], 0.0
+    for k in range(600):
+        rows.append((k, x, u := random.uniform(-1, 1)))
+        x = 0.5 * x + gain * u + random.normal(0, 0.1)
+    desk.write("log.csv", as_csv("time,x,u", rows))
+    _, report = desk.json(f"import rig log.csv --state x=-10:10 --action u=-1:1 {GOAL}")
+    assert desk.json("spec rig")[0]["period"] == 1
+    states = np.array(rows)[:, 1]
+    (fit,) = report["fits"]
+    assert fit["error"] == pytest.approx(0.1, rel=0.12)
+    assert fit["no_change_error"] == pytest.approx(np.sqrt(np.mean(np.diff(states) ** 2)))
+    assert report["covered"] == len(set(np.floor(states[:-1]))) / 20
+    assert report["effects"][0]["shown"] == (gain > 0)
+    assert any("do not show what u does" in warning for warning in report["warnings"]) == (
+        gain == 0
+    )
+    trace = report["traces"][1]
+    first = int(trace["first_position"])
+    measured = [sample["measured"][0] for sample in trace["samples"]]
+    assert measured == list(states[first : first + len(measured)])
+    (reply,) = desk.json("predict rig --state 0.2 --action 1")
+    assert reply["predictions"][0]["next_state"][0] == pytest.approx(0.1 + gain, abs=0.05)
+
+
+def test_an_action_that_only_follows_the_state_does_not_show(desk):
+    random = np.random.default_rng(2)
+    rows, x = [], 0.0
+    for _ in range(400):
+        rows.append((x, u := -0.8 * x))
+        x += u + random.normal(0, 0.1)
+    desk.write("log.csv", as_csv("x,u", rows))
+    assert "WARNING: The data do not show what u does" in desk.text(
+        f"import rig log.csv {AXES} {GOAL}"
+    )
+
+
+def heater_errors(desk, targets, flags=""):
+    """For each target in turn, the furthest reading from it in the last 1,000 of 1,800 seconds."""
+    steps = round(1800 / desk.json("spec heater")[0]["period"])
+    drive = f"plant heater --transitions 0 --trace 1 --steps {steps * len(targets)} {flags}"
+    readings = np.array(desk.json(drive)[-1]["trace"])[:, 0].reshape(len(targets), steps)
+    assert readings[0, 0] < 23
+    return [
+        max(abs(run[steps * 4 // 9 :] - target))
+        for run, target in zip(readings, targets, strict=True)
+    ]
+
+
+def import_tclab(desk, flags):
+    files = " ".join(map(str, sorted(RIG_LOGS.glob("tclab/*.csv"))))
+    return desk.text(f"import heater {files} --state T1 --action Q1 --time Time {flags}")
+
+
+@needs_rig_logs
+def test_the_tclab_logs_give_a_controller_for_the_heater(desk):
+    assert "WARNING" not in import_tclab(desk, "--reward='-abs(T1-40)'")
+    assert max(heater_errors(desk, [40])) <= 1.5
+
+
+@needs_rig_logs
+def test_the_tclab_logs_give_a_controller_that_follows_a_set_point(desk):
+    import_tclab(desk, "--reward='-abs(T1-target)' --parameter target=30:55")
+    flags = "--parameters 35 --parameters 50 --parameters 40"
+    assert max(heater_errors(desk, [35, 50, 40], flags)) <= 1.5
+
+
+@needs_rig_logs
+@pytest.mark.parametrize("held_out", ["ddp", "ilqr", "sac"])
+def test_the_pendulums_model_beats_no_change_on_a_file_that_it_has_not_seen(desk, held_out):
+    files = [
+        f"{RIG_LOGS}/pendulum/{name}.csv" for name in ("ddp", "ilqr", "sac") if name != held_out
+    ]
+    axes = "--state position,velocity --angle position --action torque=-4:4 --time time"
+    desk.text(f"import arm {' '.join(files)} {axes} --reward='-cos(position)' --period 0.05")
+
+    time, angle, velocity, torque = np.loadtxt(
+        f"{RIG_LOGS}/pendulum/{held_out}.csv", delimiter=",", skiprows=1
+    ).T
+    starts = np.flatnonzero(time + 0.05 <= time[-1])
+    impulse = np.concatenate([[0], np.cumsum(torque[:-1] * np.diff(time))])
+    mean_torque = (np.interp(time[starts] + 0.05, time, impulse) - impulse[starts]) / 0.05
+    truth = np.interp(time[starts] + 0.05, time, velocity)
+    points = [
+        {"state": [angle[k], velocity[k]], "action": [u]}
+        for k, u in zip(starts, mean_torque, strict=True)
+    ]
+    (reply,) = desk.json("predict arm --points -", "\n".join(map(json.dumps, points)))
+    predicted = [prediction["next_state"][1] for prediction in reply["predictions"]]
+    ratio = math.dist(predicted, truth) / math.dist(velocity[starts], truth)
+    print(f"{held_out}: {ratio:.2f} of the error of no change")
+    assert ratio < 1
+
+
+@needs_rig_logs
+def test_the_period_is_short_beside_a_swing_of_the_pendulum(desk):
+    files = " ".join(map(str, RIG_LOGS.glob("pendulum/*.csv")))
+    axes = "--state position,velocity --angle position --action torque --reward=velocity"
+    assert 0.02 <= desk.json(f"import arm {files} {axes} --dry-run")[0]["period"] <= 0.1
