@@ -103,8 +103,8 @@ def test_a_stopped_server_is_an_error_at_once(qb, server):
 def test_submit_is_whole_or_nothing_and_counts_a_named_file_once(qb):
     qb.text(f"create line {LINE}")
     assert "line 3: not a Transition" in qb.error("submit line", STEP + "\n{oops\n")
-    assert "line 2: reward" in qb.error("submit line", STEP + '{"state":[0]}\n')
-    assert "transitions[1]" in qb.error("submit line", STEP + STEP.replace("[0.5]", "[0,0]"))
+    assert "line 2: reward" in qb.error("submit line", STEP + STEP.replace('"reward":-0.4,', ""))
+    assert "line 2: state" in qb.error("submit line", STEP + STEP.replace("[0.5]", "[0,0]"))
     for _ in range(2):
         assert qb.json("submit line --client-id monday", STEP * 2) == {"transitions": "2"}
     log = qb.text("log line --json")
