@@ -97,8 +97,9 @@ export class HeatMap {
       (event) => this.under(event) && onPick(this.under(event).place),
     );
     for (const type of ["pointermove", "pointerleave"]) {
-      canvas.addEventListener(type, (event) => {
-        this.figure.note.textContent = this.under(event)?.text ?? this.note;
+      canvas.addEventListener(type, ({ offsetX, offsetY }) => {
+        this.pointer = type === "pointermove" ? { offsetX, offsetY } : null;
+        this.annotate();
       });
     }
   }
@@ -107,7 +108,12 @@ export class HeatMap {
   draw(scene, note, values, range = [Math.min(...values), Math.max(...values)]) {
     Object.assign(this, { scene, note, values, image: imageOf(scene, values, range, this.shades) });
     for (const [k, end] of this.ends.entries()) end.textContent = number(range[k]);
-    this.figure.draw(note, scaleOf(scene.x), scaleOf(scene.y));
+    this.figure.draw("", scaleOf(scene.x), scaleOf(scene.y));
+    this.annotate();
+  }
+
+  annotate() {
+    this.figure.note.textContent = (this.pointer && this.under(this.pointer)?.text) ?? this.note;
   }
 
   paint(chart) {
