@@ -61,9 +61,15 @@ absl::StatusOr<Plane> PlaneIn(const PageData::Query& query, const Space& space) 
                .cells = static_cast<int>(cells[0])};
 }
 
-json StatusOf(const Store& store) {
+json StatusOf(const Store& store, const std::string& version) {
   const v1::Store described = store.Describe(true);
   json status = ToJson(described);
+  if (described.state() != v1::Store::STATE_READY) return status;
+  // A pin keeps the spec that it was learned under.
+  if (const absl::StatusOr<Served> served = Serve(store, version); served.ok()) {
+    status["served"] = {{"spec", ToJson(served->view->syllabus->spec)},
+                        {"guarantee", v1::Guarantee_Name(served->guarantee)}};
+  }
   status["widths"] = json::array();
   if (described.guarantee() != v1::GUARANTEE_CERTIFIED) return status;
   const std::shared_ptr<Study> study = store.study();
@@ -123,7 +129,7 @@ absl::StatusOr<json> PageData::Gather(const std::string& subject, const Query& q
   const std::string name = TextIn(query, "store");
   QB_RETURN_IF_ERROR(CheckName("store", name));
   QB_ASSIGN_OR_RETURN(const auto store, registry_.Find(name));
-  if (subject == "store") return StatusOf(*store);
+  if (subject == "store") return StatusOf(*store, TextIn(query, "version"));
 
   QB_RETURN_IF_ERROR(store->AwaitReady([] { return true; }));
   if (subject == "log") return LogOf(*store, NotesOn(*store).digest);
@@ -134,14 +140,15 @@ absl::StatusOr<json> PageData::Gather(const std::string& subject, const Query& q
     traces["complete"] = notes.diagnosed == store->log()->size();
     return traces;
   }
-  const std::shared_ptr<const View> view = store->view();
+  QB_ASSIGN_OR_RETURN(const Served served, Serve(*store, TextIn(query, "version")));
+  const Space& space = served.view->space();
   if (subject == "slice") {
-    QB_ASSIGN_OR_RETURN(const Plane plane, PlaneIn(query, view->space()));
-    return Slice(*view, plane, cancelled);
+    QB_ASSIGN_OR_RETURN(const Plane plane, PlaneIn(query, space));
+    return Slice(served, plane, cancelled);
   }
   if (subject == "band") {
-    QB_ASSIGN_OR_RETURN(const Point at, NumbersIn(query, "at", QueryAxes(view->space())));
-    return Band(*view, at, cancelled);
+    QB_ASSIGN_OR_RETURN(const Point at, NumbersIn(query, "at", QueryAxes(space)));
+    return Band(served, at, cancelled);
   }
   return absl::NotFoundError("there is no such subject");
 }

@@ -73,6 +73,11 @@ void AppendValue(const v1::Value& value, json& columns) {
   if (value.has_estimate()) columns["estimate"].push_back(value.estimate());
 }
 
+void WithholdUnlessCertified(const Served& served, json& figures) {
+  if (served.guarantee == v1::GUARANTEE_CERTIFIED) return;
+  for (const char* name : {"lower", "upper", "regretBound"}) figures.erase(name);
+}
+
 // How many of `wanted` points an axis has room for.
 int PointsOn(const Axis& axis, int wanted) {
   return axis.discrete() ? std::min<int>(wanted, std::ssize(axis.values)) : wanted;
@@ -132,7 +137,8 @@ std::vector<double> KnotsOn(const View& view, int i) {
 
 }  // namespace
 
-absl::StatusOr<json> Slice(const View& view, const Plane& plane, const Cancelled& cancelled) {
+absl::StatusOr<json> Slice(const Served& served, const Plane& plane, const Cancelled& cancelled) {
+  const View& view = *served.view;
   const double began = ThreadSeconds();
   QB_RETURN_IF_ERROR(Grids(view, plane, kTrialCells, cancelled).status());
   const double affordable = kTrialCells * std::sqrt(kSliceSeconds / (ThreadSeconds() - began));
@@ -141,10 +147,12 @@ absl::StatusOr<json> Slice(const View& view, const Plane& plane, const Cancelled
                       Grids(view, plane, std::min<double>(plane.cells, cells), cancelled));
   slice["blocks"] = BlocksIn(view, plane);
   slice["knots"] = json::array({KnotsOn(view, plane.axes[0]), KnotsOn(view, plane.axes[1])});
+  WithholdUnlessCertified(served, slice);
   return slice;
 }
 
-absl::StatusOr<json> Band(const View& view, const Point& at, const Cancelled& cancelled) {
+absl::StatusOr<json> Band(const Served& served, const Point& at, const Cancelled& cancelled) {
+  const View& view = *served.view;
   const Space& space = view.space();
   Point chosen = Snapped(space, at);
   QB_ASSIGN_OR_RETURN(const v1::ActResponse choice, ChoiceAt(view, chosen));
@@ -166,7 +174,9 @@ absl::StatusOr<json> Band(const View& view, const Point& at, const Cancelled& ca
       QB_ASSIGN_OR_RETURN(const v1::Value value, ValueAt(view, point, true));
       AppendValue(value, along);
     }
+    WithholdUnlessCertified(served, along);
   }
+  WithholdUnlessCertified(served, band);
   return band;
 }
 

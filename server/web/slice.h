@@ -2,8 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "server/store/host.h"
-#include "server/store/view.h"
+#include "server/store/answers.h"
 
 // Cuts through what a store has learned. Their figures are those that Evaluate and Act give. Axes
 // are numbered as in a query's Point, and a discrete one is addressed by the index of its value.
@@ -20,12 +19,13 @@ struct Plane {
 // Grids of the bounds, the estimate, the action and the coverage, row by row, with the blocks and
 // the mesh's knots. The values are of Q* if an action is one of the plane's axes, or else of V*.
 // The grid is made coarser if it would take long.
-absl::StatusOr<nlohmann::json> Slice(const View& view, const Plane& plane,
+absl::StatusOr<nlohmann::json> Slice(const Served& served, const Plane& plane,
                                      const Cancelled& cancelled);
 
 // The action for the state and parameters of `at`, and the values along each action axis through
 // it.
-absl::StatusOr<nlohmann::json> Band(const View& view, const Point& at, const Cancelled& cancelled);
+absl::StatusOr<nlohmann::json> Band(const Served& served, const Point& at,
+                                    const Cancelled& cancelled);
 
 inline int QueryAxes(const Space& space) { return space.size() + std::ssize(space.parameters); }
 

@@ -10,6 +10,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import line
 import qbound
+from qbound.v1 import version_pb2
 
 
 def wait(browser, condition):
@@ -132,6 +133,35 @@ def test_a_parameter_has_a_slider_and_can_be_an_axis(browser, server, client):
     Select(find(browser, "#up")).select_by_visible_text("target")
     wait(browser, lambda: "V*" in text(browser))
     assert colour_at(browser, "Policy", 0, 0.6)[0] > 100 > colour_at(browser, "Policy", 0, -0.6)[0]
+
+
+def test_a_pin_is_shown_without_bounds_that_no_longer_hold(browser, server, client):
+    store = line.learned(client)
+    pin = version_pb2.PinVersionRequest(store="line", name="good")
+    client.call(pin, version_pb2.PinVersionResponse)
+    promotion = version_pb2.PromoteVersionRequest(store="line", version="good")
+    client.call(promotion, version_pb2.PromoteVersionResponse)
+    store.update(line.spec(slopes=(6, 0.6)))
+    store.settle()
+    visit(browser, server)
+    assert store.status().live_version in find(browser, "#pin").text
+    assert "Lower bound" not in text(browser)
+    assert set(curves(browser, "bands")) == {"estimate", "chosen"}
+    find(browser, "#pin a").click()
+    wait(browser, lambda: "Lower bound" in text(browser))
+
+
+def test_discrete_axes_show_their_values(browser, server, client):
+    floors, moves = qbound.axis("floor", values=[10, 20, 40]), qbound.axis("move", values=[-3, 3])
+    store = client.create_store("lift", qbound.spec([floors], [moves], 0.5))
+    after = np.array([10, 20, 10, 40, 20, 40])
+    store.submit(np.repeat([10, 20, 40], 2), [-3, 3] * 3, after, after)
+    store.settle()
+    visit(browser, server, "lift")
+    point_at(browser, "Estimate", 2.2, 0.9).click().perform()
+    wait(browser, lambda: "At floor = 40 the policy takes move = 3" in text(browser))
+    # 40 a step for ever, at a discount of a half.
+    assert "80 near floor = 40, move = 3" in text(browser)
 
 
 def test_markup_in_a_name_stays_text(browser, server, client):

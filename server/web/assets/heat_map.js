@@ -18,6 +18,10 @@ export const CIVIDIS = ["#00224e", "#434e6c", "#7d7c78", "#bcae6c", "#fee838"];
 export const TWO_SIDED = ["#084c80", "#56a5d8", "#f4f2ee", "#f0a04b", "#a63d00"];
 
 const SHADES = 256;
+const MESH_LINES = 48;
+
+// A fine mesh would hide the map, and every nth knot still shows where it is finest.
+const thinned = (knots) => knots.filter((_, k) => k % Math.ceil(knots.length / MESH_LINES) === 0);
 
 function shadesOf(stops) {
   const context = new OffscreenCanvas(SHADES, 1).getContext("2d");
@@ -55,13 +59,13 @@ function paintOverlays(
     const [left, top] = [across(x0 - padX), up(y1 + padY)];
     outlines.rect(left, top, across(x1 + padX) - left, up(y0 - padY) - top);
   }
-  stroke(context, outlines, "#0005", 1.4);
-  stroke(context, outlines, "#fffc", 0.6);
+  stroke(context, outlines, "#0003", 1.2);
+  stroke(context, outlines, "#fff9", 0.5);
   const mesh = new Path2D();
-  for (const knot of knots[0]) mesh.rect(across(knot), area.top, 0, area.height);
-  for (const knot of knots[1]) mesh.rect(area.left, up(knot), area.width, 0);
-  stroke(context, mesh, "#fff4", 1.2);
-  stroke(context, mesh, "#0008", 0.5);
+  for (const knot of thinned(knots[0])) mesh.rect(across(knot), area.top, 0, area.height);
+  for (const knot of thinned(knots[1])) mesh.rect(area.left, up(knot), area.width, 0);
+  stroke(context, mesh, "#fff3", 1);
+  stroke(context, mesh, "#0005", 0.5);
   const ring = (point, radius) => {
     const path = new Path2D();
     path.arc(across(point[x.index]), up(point[y.index]), radius, 0, 2 * Math.PI);
@@ -107,7 +111,10 @@ export class HeatMap {
   // `values` lie on the grid of `scene`, row by row from the bottom.
   draw(scene, note, values, range = [Math.min(...values), Math.max(...values)]) {
     Object.assign(this, { scene, note, values, image: imageOf(scene, values, range, this.shades) });
-    for (const [k, end] of this.ends.entries()) end.textContent = number(range[k]);
+    const negligible = 1e-6 * (range[1] - range[0]);
+    for (const [k, end] of this.ends.entries()) {
+      end.textContent = number(Math.abs(range[k]) < negligible ? 0 : range[k]);
+    }
     this.figure.draw("", scaleOf(scene.x), scaleOf(scene.y));
     this.annotate();
   }

@@ -33,30 +33,31 @@ function report(error) {
   byId("token").focus();
 }
 
-async function showStore(name) {
-  const store = await ask("store", { store: name });
+async function showStore(name, version) {
+  const store = await ask("store", { store: name, version });
   document.title = `${name} · qbound`;
-  fill(byId("status"), ...statusOf(store));
+  fill(byId("status"), ...statusOf(store, version));
   showOnly("store");
   // Nothing that was drawn under another declaration or guarantee may stay.
-  const subject = JSON.stringify([name, store.state, store.guarantee, store.spec]);
+  const subject = JSON.stringify([name, version, store.guarantee, store.spec, store.served]);
   if (pictures?.subject !== subject) closePictures();
   if (store.state !== "STATE_READY") return;
-  pictures ??= new Pictures(byId("pictures"), subject, store, report);
+  pictures ??= new Pictures(byId("pictures"), subject, store, version, report);
   await pictures.update(store);
 }
 
 const refresh = oneAtATime(async () => {
   try {
     const stores = await ask("stores");
-    const name = location.hash.slice(1) || stores[0]?.name;
+    const [named, version = ""] = location.hash.slice(1).split("/");
+    const name = named || stores[0]?.name;
     const found = stores.filter((store) => store.name.includes(byId("filter").value.toLowerCase()));
     fill(byId("stores"), ...found.map((store) => storeLink(store, store.name === name)));
     byId("filter").hidden = stores.length <= STORES_WITHOUT_FILTER && !byId("filter").value;
     byId("sign-out").hidden = !token.get();
     if (stores.some((store) => store.name === name)) {
       if (!location.hash) history.replaceState(null, "", `#${name}`);
-      await showStore(name);
+      await showStore(name, version === "latest" ? version : "");
     } else {
       showOnly(name ? null : "welcome");
       if (name) throw new Error(`This server has no store called ${name}.`);

@@ -6,14 +6,15 @@ import { ask } from "./server.js";
 import { Traces } from "./traces.js";
 
 export class Pictures {
-  constructor(parent, subject, store, report) {
+  constructor(parent, subject, store, version, report) {
     Object.assign(this, { parent, subject, closing: new AbortController() });
-    this.ask = (about, query) => ask(about, { store: store.name, ...query }, this.closing.signal);
-    const axes = axesOf(store.spec);
-    const certified = store.guarantee === "GUARANTEE_CERTIFIED";
-    this.progress = new Progress(parent, certified);
-    this.maps = new Maps(parent, axes, certified, this.ask, report);
-    this.traces = new Traces(parent, axes, "period" in store.spec);
+    this.ask = (about, query) =>
+      ask(about, { store: store.name, version, ...query }, this.closing.signal);
+    const certified = ({ guarantee }) => guarantee === "GUARANTEE_CERTIFIED";
+    const served = store.served ?? store;
+    this.progress = new Progress(parent, certified(store));
+    this.maps = new Maps(parent, axesOf(served.spec), certified(served), this.ask, report);
+    this.traces = new Traces(parent, axesOf(store.spec), "period" in store.spec);
   }
 
   // A store at rest costs the server no drawing.

@@ -109,7 +109,16 @@ function refutation({ name, spec, refutation: { reason, positions = [], withSlop
   );
 }
 
-export function statusOf(store) {
+function pinNotice({ name, liveVersion, latestVersion }, version) {
+  if (!liveVersion || liveVersion === latestVersion) return null;
+  const [shown, other, href] = version
+    ? ["the latest version", "the pinned one", `#${name}`]
+    : ["it", "the latest version", `#${name}/latest`];
+  const words = `Plants get the pinned version ${liveVersion}. The maps show ${shown}. `;
+  return element("p", { id: "pin" }, words, element("a", { href }, `Show ${other}`));
+}
+
+export function statusOf(store, version) {
   return [
     element(
       "header",
@@ -119,6 +128,7 @@ export function statusOf(store) {
       element("small", {}, meaning(store)),
     ),
     store.state === "STATE_READY" && figures(store),
+    pinNotice(store, version),
     ...(store.problems ?? []).map((problem) =>
       element("p", { className: "alarm" }, `⚠ ${problem}`),
     ),
