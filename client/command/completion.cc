@@ -1,5 +1,5 @@
 // Shell completion. Each shell's script only asks this command, which walks the tree of its flags.
-#include <CLI/Validators.hpp>
+#include <CLI/App.hpp>
 #include <iostream>
 #include <map>
 #include <span>

@@ -159,7 +159,7 @@ absl::Status PageData::Rediagnose(Store& store, Notes& notes, const Cancelled& c
   const bool recent = Clock::now() < notes.diagnosed_at + kDiagnosisLife;
   if (size <= notes.diagnosed + (recent ? notes.diagnosed / 4 : 0)) return absl::OkStatus();
   v1::DiagnoseResponse diagnosis;
-  const absl::Status made = Diagnose(store, cancelled, diagnosis);
+  absl::Status made = Diagnose(store, cancelled, diagnosis);
   if (!made.ok() && !absl::IsFailedPrecondition(made)) return made;
   notes.diagnosis = std::move(diagnosis);
   notes.diagnosed = size;

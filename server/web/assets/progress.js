@@ -13,7 +13,7 @@ export class Progress {
   }
 
   draw(store, log) {
-    const transitions = () => scale("transitions", { min: 0, max: Number(store.transitions ?? 1) });
+    const transitions = () => scale("transitions", { min: 0, bounds: "data" });
     if (this.width) {
       const width = line("width", store.widths, BLUE);
       const note = "Mean of upper − lower, sampled over the box.";
