@@ -7,7 +7,7 @@ namespace qbound {
 namespace {
 
 constexpr double kStaleShare = 0.02;  // what all stale data together weigh, against the window
-constexpr double kEnoughVariety = 0.1;
+constexpr double kEnoughVariety = 0.2;
 
 // The constant 1, then these.
 std::vector<QbFactor> DriftFactors(const Draft& draft) {
@@ -45,10 +45,13 @@ struct Moments {
 }  // namespace
 
 void DropStaleIfNeedless(const Draft& draft, std::vector<Sample>& samples) {
-  const auto stale = std::ranges::count_if(samples, &Sample::stale);
-  if (stale == 0 || std::ssize(samples) - stale < ptrdiff_t{10} * draft.size()) return;
   std::vector<Row> rows;
-  for (const Sample& s : samples) rows.push_back({.inputs = s.inputs.data(), .stale = s.stale});
+  for (const Sample& s : samples) {
+    if (!s.crowded) rows.push_back({.inputs = s.inputs.data(), .stale = s.stale});
+  }
+  const auto stale = std::ranges::count_if(rows, &Row::stale);
+  if (std::ranges::none_of(samples, &Sample::stale)) return;
+  if (std::ssize(rows) - stale < ptrdiff_t{60} * draft.size()) return;
   const std::vector<QbFactor> factors = DriftFactors(draft);
   const Eigen::MatrixXd surplus =
       Moments(factors, rows, false).gram - kEnoughVariety * Moments(factors, rows, true).gram;

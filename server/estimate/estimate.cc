@@ -26,6 +26,16 @@ double RandomCoordinate(const Axis& axis, Interval range, SplitMix& random) {
                                      : std::lerp(range.lo, range.hi, share));
 }
 
+// The least share of its range that a box leaves to an action axis.
+double Freedom(const Space& space, const Box& box) {
+  double least = 1;
+  for (int i = space.states; i < space.size(); ++i) {
+    const double whole = space.axes[i].range.width();
+    if (whole > 0) least = std::min(least, box[i].width() / whole);
+  }
+  return least;
+}
+
 QbPath PathFrom(const QbModel& model, const Point& lifted) {
   QbPath path{.weight = 1};
   for (int i = 0; i < model.states + model.actions; ++i) {
@@ -124,7 +134,10 @@ Point Estimate::Explore(const Point& state, const ActionLimits& limits,
 
 Point Estimate::Wander(const Point& state, const ActionLimits& limits, uint64_t random_seed) const {
   SplitMix random(random_seed);
-  if (empty() || random.Uniform() < kRandomShare) {
+  // The explorer counts on the whole range to catch the plant again. With less, its steady push in
+  // one direction would walk another controller off its set-point, where noise averages out.
+  const bool cautious = limits.escorted && random.Uniform() > std::pow(Freedom(space_, limits.box), 3);
+  if (empty() || random.Uniform() < (cautious ? 0.5 : kRandomShare)) {
     Point point = state;
     for (int attempt = 0; attempt < 32; ++attempt) {
       for (int i = space_.states; i < space_.size(); ++i) {
@@ -134,7 +147,7 @@ Point Estimate::Wander(const Point& state, const ActionLimits& limits, uint64_t 
     }
     if (empty()) return point;
   }
-  const Point planned = Act(explorer_, state, limits);
+  const Point planned = Act(cautious ? policy_ : explorer_, state, limits);
   Point dithered = planned;
   for (int i = space_.states; i < space_.size(); ++i) {
     if (space_.axes[i].discrete()) continue;

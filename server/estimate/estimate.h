@@ -20,6 +20,8 @@ struct ActionLimits {
   Box box;
   // May be null. If no action passes, it is ignored.
   std::function<bool(const Point&)> allowed;
+  // The box surrounds the action of another controller, which the plan does not know.
+  bool escorted = false;
 };
 
 // What the model expects of a step.

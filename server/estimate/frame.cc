@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <ranges>
+
+#include "absl/container/flat_hash_map.h"
 
 namespace qbound {
 namespace {
@@ -179,6 +182,19 @@ Sample ToSample(const QbPolicy& frame, const Witness& witness) {
         QbDeclaredReward(&model, sample.inputs.data(), &sample.inputs[axes], sample.terminated);
   }
   return sample;
+}
+
+void MarkCrowds(const Draft& draft, std::span<Sample> samples) {
+  constexpr int kMostInACell = 12;
+  absl::flat_hash_map<std::array<int32_t, kQbMaxAxes + 1>, int> counts;
+  for (Sample& sample : std::views::reverse(samples)) {
+    std::array<int32_t, kQbMaxAxes + 1> cell{sample.terminated};
+    for (int i = 0; i < draft.size(); ++i) {
+      const double width = draft.axes[i].step > 0 ? draft.axes[i].step / 2 : 0.125;
+      cell[i + 1] = static_cast<int32_t>(QbClamp(std::round(sample.inputs[i] / width), -1e9, 1e9));
+    }
+    sample.crowded = ++counts[cell] > kMostInACell;
+  }
 }
 
 std::vector<Sample> ToSamples(const QbPolicy& frame, std::span<const Witness> witnesses) {

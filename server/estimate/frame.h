@@ -21,6 +21,7 @@ struct Sample {
   bool terminated = false;
   bool first = false;
   bool stale = false;    // older than the window
+  bool crowded = false;  // enough newer ones lie near it
   bool clipped = false;  // the next state lies on an edge that clips
 };
 
@@ -35,6 +36,10 @@ Draft ChooseFrame(const Space& space, std::span<const Witness> witnesses);
 Unit Reframe(const QbModel& from, const double* state, const QbModel& to);
 
 Sample ToSample(const QbPolicy& frame, const Witness& witness);
+
+// A plant that is held at a set-point varies there by noise alone, which its controller answers. In
+// a crowd of such samples a fit would take that for the plant's law.
+void MarkCrowds(const Draft& draft, std::span<Sample> samples);
 
 // Leaves out those that start far outside the frame, unless all do.
 std::vector<Sample> ToSamples(const QbPolicy& frame, std::span<const Witness> witnesses);

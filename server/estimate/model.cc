@@ -71,6 +71,10 @@ std::vector<Candidate> Dictionary(const Draft& draft, std::span<const Row> rows,
   return dictionary;
 }
 
+Row RowOf(const Sample& sample, double target) {
+  return {sample.inputs.data(), target, 1, sample.stale, sample.crowded};
+}
+
 double SquaredTargets(std::span<const Row> rows) {
   double sum = 0;
   for (const Row& row : rows) sum += row.target * row.target;
@@ -121,7 +125,43 @@ double Quantile(std::vector<Row> rows, double share) {
   return std::abs(nth->target);
 }
 
-Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& regression) {
+// The rows that a regression misses least: the given share of them.
+std::vector<Row> BestFitted(std::span<const Row> rows, const Regression& regression, double share) {
+  const std::vector<Row> residuals = Residuals({rows.begin(), rows.end()}, regression);
+  const double limit = Quantile(residuals, share);
+  std::vector<Row> kept;
+  for (size_t r = 0; r < rows.size(); ++r) {
+    if (std::abs(residuals[r].target) <= limit) kept.push_back(rows[r]);
+  }
+  return kept;
+}
+
+// Many rewards are a plain law with local exceptions, such as obstacles, which bend a fit to all
+// rows everywhere. This looks for a law that most rows obey exactly (least trimmed squares), from
+// the median and from the fit so far.
+Task FindPlainLaw(std::span<const Row> rows, const std::vector<Candidate>& dictionary,
+                  int max_terms, double negligible, Regression& regression, bool& found) {
+  constexpr double kMost = 0.6;
+  const auto miss = [&](const Regression& trial) {
+    return Quantile(Residuals({rows.begin(), rows.end()}, trial), kMost);
+  };
+  std::vector<Row> sorted(rows.begin(), rows.end());
+  std::ranges::sort(sorted, {}, &Row::target);
+  Regression trial{.formula = {.terms = {{sorted[sorted.size() / 2].target}}}};
+  if (miss(regression) < miss(trial)) trial = regression;
+  for (double last = kInfinity; miss(trial) > 0.1 * negligible;) {
+    if (miss(trial) > 0.5 * last) co_return;
+    last = miss(trial);
+    const std::vector<Row> kept = BestFitted(rows, trial, kMost);
+    for (Task t = FitFormula(kept, dictionary, max_terms, trial.formula); t.Resume();) co_yield {};
+  }
+  regression.formula = std::move(trial.formula);
+  found = true;
+}
+
+Task Regress(const Draft& draft, std::vector<Row> all, int inputs, Regression& regression) {
+  std::vector<Row> rows = all;
+  std::erase_if(rows, [](const Row& row) { return row.crowded; });
   if (rows.empty()) co_return;
   const auto [least, most] = std::ranges::minmax(rows, {}, &Row::target);
   regression.seen = {least.target, most.target};
@@ -137,10 +177,7 @@ Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& 
   // A few wild rows (impacts, glitches) would spoil the formula for all, so the tree gets those.
   const double tame = Quantile(residuals, 0.97);
   if (!regression.exact && SquaredTargets(residuals) > 0.6 * n * tame * tame) {
-    std::vector<Row> kept;
-    for (size_t r = 0; r < rows.size(); ++r) {
-      if (std::abs(residuals[r].target) <= tame) kept.push_back(rows[r]);
-    }
+    const std::vector<Row> kept = BestFitted(rows, regression, 0.97);
     for (Task t = FitFormula(kept, dictionary, max_terms, regression.formula); t.Resume();)
       co_yield {};
     residuals = Residuals(rows, regression);
@@ -148,12 +185,17 @@ Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& 
   co_yield {};
   if (!regression.exact) {
     // Where nearly every reward is predicted exactly there is no noise, and one exception is news.
-    const bool trusted = inputs > draft.size() && Quantile(residuals, 0.8) <= negligible;
+    bool trusted = inputs > draft.size() && Quantile(residuals, 0.8) <= negligible;
+    if (inputs > draft.size() && n >= 100) {
+      Task search = FindPlainLaw(rows, dictionary, max_terms, negligible, regression, trusted);
+      while (search.Resume()) co_yield {};
+      residuals = Residuals(rows, regression);
+    }
     regression.tree = trusted ? GrowTree(residuals, {.preference = std::vector<double>(inputs, 1),
                                                      .leaf_cost = 100 * negligible * negligible})
                               : CorrectLocally(residuals, inputs);
   }
-  CorrectForDrift(draft, Residuals(rows, regression), regression.formula);
+  CorrectForDrift(draft, Residuals(all, regression), regression.formula);
   regression.error = std::sqrt(SquaredTargets(Residuals(rows, regression)) / n);
   co_yield {};
 }
@@ -201,7 +243,7 @@ std::vector<Row> MotionRows(std::span<const Sample> samples, int axis) {
   const bool plenty = 4 * std::ranges::count_if(samples, free) > std::ssize(samples);
   std::vector<Row> rows;
   for (const Sample& s : samples) {
-    if (!plenty || free(s)) rows.push_back({s.inputs.data(), s.change[axis], 1, s.stale});
+    if (!plenty || free(s)) rows.push_back(RowOf(s, s.change[axis]));
   }
   return rows;
 }
@@ -216,7 +258,7 @@ Task FitMotion(const Draft& draft, std::span<const Sample> samples, int i, Regre
     if (!s.clipped || std::abs(next) < 1 - 1e-6 || free == samples.size()) continue;
     const double shortfall = next * (s.change[i] - motion.At(s.inputs.data()));
     if (shortfall > 4 * motion.error + 0.01 * motion.seen.width())
-      rows.push_back({s.inputs.data(), s.change[i], 1, s.stale});
+      rows.push_back(RowOf(s, s.change[i]));
   }
   if (rows.size() < free + 3) co_return;
   std::ranges::sort(rows, {}, &Row::inputs);  // back into the order of time
@@ -286,7 +328,7 @@ Task FitOutputs(std::span<const Sample> samples, Draft& draft) {
   const bool learned = draft.program.empty();
   std::vector<Row> rows;
   for (const Sample& s : samples) {
-    if (learned && !s.terminated) rows.push_back({s.inputs.data(), s.reward, 1, s.stale});
+    if (learned && !s.terminated) rows.push_back(RowOf(s, s.reward));
   }
   Regression reward;
   for (Task task = Regress(draft, rows, inputs, reward); task.Resume();) co_yield {};
@@ -333,6 +375,7 @@ Task FitModel(std::vector<Sample> samples, Draft& draft) {
       sample.inputs[i] = sample.inputs[draft.size() + i] = 0;  // so that no fit depends on them
     }
   }
+  MarkCrowds(draft, samples);
   DropStaleIfNeedless(draft, samples);
   const auto off_beat = [](const Sample& s) { return std::abs(s.periods - 1) > 0.2; };
   if (10 * std::ranges::count_if(samples, off_beat) > std::ssize(samples)) {

@@ -9,6 +9,7 @@
 #include "server/estimate/model.h"
 #include "server/estimate/probes.h"
 #include "server/estimate/regulator.h"
+#include "server/estimate/rehearsal.h"
 
 namespace qbound {
 namespace {
@@ -156,7 +157,17 @@ Task Planner::Run() {
   for (Task task = AddRegulator(samples_, takes, draft_); task.Resume();) co_yield {};
   for (Task task = SolveExplorer(density, explorer); task.Resume();) co_yield {};
   draft_.settings.depth = ChooseDepth(moves, draft_);
-  result_ = Estimate::Open(order_.space, draft_.Pack(), explorer.Pack(), problem_);
+
+  const Estimate& previous = *order_.previous;
+  bool stays = false;
+  if (!previous.empty() && previous.problem() == problem_ && !Aimless(previous.frozen().model)) {
+    Task audition = Audition(previous.frozen(), draft_.view(), samples_, takes, stays);
+    while (audition.Resume()) co_yield {};
+  }
+  result_ = Estimate::Open(
+      order_.space,
+      stays ? std::vector(previous.image().begin(), previous.image().end()) : draft_.Pack(),
+      explorer.Pack(), problem_);
 }
 
 size_t Planner::memory_bytes() const {

@@ -6,16 +6,29 @@
 #include "server/estimate/random.h"
 
 namespace qbound {
+namespace {
 
-Rehearsal::Rehearsal(const QbPolicy& policy)
-    : horizon_(static_cast<int>(QbClamp(3 / (1 - policy.settings->discount), 20,
-                                        policy.settings->discount > 0.995 ? 500 : 200))),
+// Where episodes began. Never empty.
+std::vector<const Sample*> Firsts(std::span<const Sample> samples) {
+  std::vector<const Sample*> firsts;
+  for (const Sample& sample : samples) {
+    if (sample.first) firsts.push_back(&sample);
+  }
+  if (firsts.empty()) firsts.push_back(&samples.front());
+  return firsts;
+}
+
+}  // namespace
+
+Rehearsal::Rehearsal(const QbPolicy& stage)
+    : stage_(stage), horizon_(static_cast<int>(QbClamp(3 / (1 - stage.settings->discount), 20,
+                                        stage.settings->discount > 0.995 ? 500 : 200))),
       jolts_(1021) {
   SplitMix random(1);
   for (Unit& jolt : jolts_) {
-    for (int i = 0; i < policy.model.states; ++i) {
+    for (int i = 0; i < stage.model.states; ++i) {
       const double normal = random.Signed() + random.Signed() + random.Signed();
-      jolt[i] = policy.model.axes[i].step > 0 ? 0 : policy.model.outputs[i].error * normal;
+      jolt[i] = stage.model.axes[i].step > 0 ? 0 : stage.model.outputs[i].error * normal;
     }
   }
 }
@@ -26,17 +39,25 @@ Rehearsal::Moment Rehearsal::Start(const Unit& state) {
   return moment;
 }
 
+void Rehearsal::Act(const QbPolicy& policy, double* point) const {
+  if (policy.model.axes == stage_.model.axes) return QbActInUnits(&policy, point);
+  Unit own = Reframe(stage_.model, point, policy.model);
+  QbActInUnits(&policy, own.data());
+  // Every frame has the whole range of the actions.
+  std::copy_n(&own[policy.model.states], policy.model.actions, point + policy.model.states);
+}
+
 double Rehearsal::Play(const QbPolicy& policy, Moment from, int take,
                        std::vector<Moment>* trace) const {
-  const QbSettings& settings = *policy.settings;
+  const QbSettings& settings = *stage_.settings;
   QbPath& path = from.path;
   double lately = 0;  // the reward of a period
   double outside = 0;
   for (int steps = 1; from.period < horizon_ && path.weight > 1e-3 && outside < 1; ++steps) {
     if (trace != nullptr) trace->push_back(from);
     const QbPath before = path;
-    QbActInUnits(&policy, path.at);
-    QbStep(&policy.model, settings.discount, &path);
+    Act(policy, path.at);
+    QbStep(&stage_.model, settings.discount, &path);
     lately += ((path.reward - before.reward) / before.weight - lately) / std::min(steps, 10);
     const Unit& jolt = jolts_[(take * 211 + from.period++) % jolts_.size()];
     outside = 0;
@@ -61,11 +82,7 @@ double Rehearsal::Play(const QbPolicy& policy, std::span<const Take> takes) cons
 std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbPolicy& policy, int count) {
   const QbModel& model = policy.model;
   const int moving = model.states - model.parameters;
-  std::vector<const Sample*> firsts;
-  for (const Sample& sample : samples) {
-    if (sample.first) firsts.push_back(&sample);
-  }
-  if (firsts.empty()) firsts.push_back(&samples.front());
+  const std::vector<const Sample*> firsts = Firsts(samples);
   const size_t half = count / 2;
   SplitMix random(2);
   std::vector<Take> takes(2 * half);
@@ -93,6 +110,27 @@ std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbPolicy& p
     }
   }
   return takes;
+}
+
+Task Audition(const QbPolicy& incumbent, QbPolicy challenger, std::span<const Sample> samples,
+              int count, bool& incumbent_wins) {
+  const Rehearsal rehearsal(challenger);
+  const std::vector<const Sample*> firsts = Firsts(samples);
+  double lead = 0;
+  double squares = 0;
+  for (int n = 0; n < count; ++n) {
+    const Sample& sample = n % 4 == 3 ? samples[n * samples.size() / count]
+                                      : *firsts[n * firsts.size() / count];
+    Unit start{};
+    std::copy_n(sample.inputs.begin(), challenger.model.states, start.begin());
+    const double gap = rehearsal.Play(incumbent, Rehearsal::Start(start), n) -
+                       rehearsal.Play(challenger, Rehearsal::Start(start), n);
+    lead += gap / count;
+    squares += gap * gap / count;
+    co_yield {};
+  }
+  const double standard_error = std::sqrt(std::max(squares - lead * lead, 0.0) / (count - 1));
+  incumbent_wins = lead > standard_error + 0.02 * challenger.settings->outside_cost;
 }
 
 }  // namespace qbound

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/estimate/frame.h"
+#include "server/estimate/task.h"
 #include "server/frozen/policy.h"
 
 namespace qbound {
@@ -14,7 +15,7 @@ struct Take {
   double weight;  // those of a set sum to 1
 };
 
-// Runs policies on their model, with its noise. A coarse mesh misjudges values; these returns have
+// Runs policies on one policy's model, with its noise. A coarse mesh misjudges values; these returns have
 // no interpolation in them, so they can decide between policies.
 class Rehearsal {
  public:
@@ -23,7 +24,8 @@ class Rehearsal {
     int period;
   };
 
-  explicit Rehearsal(const QbPolicy& policy);
+  // The arrays of `stage` must outlive it.
+  explicit Rehearsal(const QbPolicy& stage);
 
   // The return from `from` on. The same `take` meets the same noise. If `trace` is not null it gets
   // every moment at which an action was chosen.
@@ -36,6 +38,9 @@ class Rehearsal {
   static Moment Start(const Unit& state);
 
  private:
+  void Act(const QbPolicy& policy, double* point) const;
+
+  QbPolicy stage_;
   int horizon_;
   std::vector<Unit> jolts_;
 };
@@ -43,5 +48,10 @@ class Rehearsal {
 // So many states to rehearse a regulator from. Half, which count the most, are like those at which
 // episodes began; the others are visited ones, drawn towards its centre by various factors.
 std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbPolicy& policy, int count);
+
+// Whether the incumbent does clearly better than the challenger on the challenger's own model,
+// mostly from where episodes begin. Meshes differ by luck, and this keeps bad luck from being served.
+Task Audition(const QbPolicy& incumbent, QbPolicy challenger, std::span<const Sample> samples,
+              int count, bool& incumbent_wins);
 
 }  // namespace qbound

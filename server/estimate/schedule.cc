@@ -74,7 +74,7 @@ bool Schedule::due() const {
 void Schedule::Planned(uint64_t transitions, const QbPolicy& policy) {
   // Some data surprise every plan, and each time that happens at once the next must wait longer.
   const bool futile = surprised_at_ > 0 && surprised_at_ <= planned_ + patience_;
-  const uint64_t usual = std::min(transitions, kMature) / 10;
+  const uint64_t usual = std::min({transitions, kMature, window_}) / 10;
   patience_ =
       futile && transitions > kYoung ? std::min(4 * patience_ + usual, 3 * transitions) : usual;
   planned_ = transitions;

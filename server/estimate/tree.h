@@ -12,7 +12,8 @@ struct Row {
   const double* inputs;
   double target;
   double weight = 1;
-  bool stale = false;  // older than the window
+  bool stale = false;  // these two as in Sample
+  bool crowded = false;
 };
 
 struct TreeOptions {
