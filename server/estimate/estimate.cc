@@ -136,7 +136,8 @@ Point Estimate::Wander(const Point& state, const ActionLimits& limits, uint64_t 
   SplitMix random(random_seed);
   // The explorer counts on the whole range to catch the plant again. With less, its steady push in
   // one direction would walk another controller off its set-point, where noise averages out.
-  const bool cautious = limits.escorted && random.Uniform() > std::pow(Freedom(space_, limits.box), 3);
+  const bool cautious =
+      limits.escorted && random.Uniform() > std::pow(Freedom(space_, limits.box), 3);
   if (empty() || random.Uniform() < (cautious ? 0.5 : kRandomShare)) {
     Point point = state;
     for (int attempt = 0; attempt < 32; ++attempt) {

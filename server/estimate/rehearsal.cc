@@ -21,7 +21,8 @@ std::vector<const Sample*> Firsts(std::span<const Sample> samples) {
 }  // namespace
 
 Rehearsal::Rehearsal(const QbPolicy& stage)
-    : stage_(stage), horizon_(static_cast<int>(QbClamp(3 / (1 - stage.settings->discount), 20,
+    : stage_(stage),
+      horizon_(static_cast<int>(QbClamp(3 / (1 - stage.settings->discount), 20,
                                         stage.settings->discount > 0.995 ? 500 : 200))),
       jolts_(1021) {
   SplitMix random(1);
@@ -119,8 +120,8 @@ Task Audition(const QbPolicy& incumbent, QbPolicy challenger, std::span<const Sa
   double lead = 0;
   double squares = 0;
   for (int n = 0; n < count; ++n) {
-    const Sample& sample = n % 4 == 3 ? samples[n * samples.size() / count]
-                                      : *firsts[n * firsts.size() / count];
+    const Sample& sample =
+        n % 4 == 3 ? samples[n * samples.size() / count] : *firsts[n * firsts.size() / count];
     Unit start{};
     std::copy_n(sample.inputs.begin(), challenger.model.states, start.begin());
     const double gap = rehearsal.Play(incumbent, Rehearsal::Start(start), n) -

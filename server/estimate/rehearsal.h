@@ -15,8 +15,8 @@ struct Take {
   double weight;  // those of a set sum to 1
 };
 
-// Runs policies on one policy's model, with its noise. A coarse mesh misjudges values; these returns have
-// no interpolation in them, so they can decide between policies.
+// Runs policies on one policy's model, with its noise. A coarse mesh misjudges values; these
+// returns have no interpolation in them, so they can decide between policies.
 class Rehearsal {
  public:
   struct Moment {
@@ -50,7 +50,8 @@ class Rehearsal {
 std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbPolicy& policy, int count);
 
 // Whether the incumbent does clearly better than the challenger on the challenger's own model,
-// mostly from where episodes begin. Meshes differ by luck, and this keeps bad luck from being served.
+// mostly from where episodes begin. Meshes differ by luck, and this keeps bad luck from being
+// served.
 Task Audition(const QbPolicy& incumbent, QbPolicy challenger, std::span<const Sample> samples,
               int count, bool& incumbent_wins);
 

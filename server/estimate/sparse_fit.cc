@@ -39,21 +39,26 @@ class FormulaFitter {
         dictionary_(std::move(dictionary)),
         n_(std::ssize(rows)),
         factors_(n_, dictionary_.size() + 1),
+        scale_(n_),
         target_(n_),
         basis_(n_, max_terms + kQbMaxInputs) {
     factors_.col(0).setOnes();
     for (int f = 1; f < factors_.cols(); ++f) Tabulate(f);
-    for (int r = 0; r < n_; ++r) target_[r] = rows[r].target;
+    for (int r = 0; r < n_; ++r) {
+      scale_[r] = std::sqrt(rows[r].weight);
+      target_[r] = scale_[r] * rows[r].target;
+    }
     residual_ = target_;
-    Accept({}, VectorXd::Constant(n_, 1 / std::sqrt(n_)));
+    Accept({}, scale_.normalized());
     variation_ = residual_.squaredNorm();
     floor_ = kExact * kExact * variation_ + 1e-24 * target_.squaredNorm() + 1e-60;
     // The linear terms start in, for Prune to judge. Without them |x| does not show as a hinge.
     for (int f = 1; f < factors_.cols() && 4 * size() < n_ && !Done(); ++f) {
       if (dictionary_[f - 1].factor.kind != kQbLine) continue;
       const auto basis = basis_.leftCols(size());
-      const VectorXd fresh = factors_.col(f) - basis * (basis.transpose() * factors_.col(f));
-      if (fresh.norm() > 0.02 * factors_.col(f).norm()) Accept(Times({}, f), fresh.normalized());
+      const VectorXd column = factors_.col(f).cwiseProduct(scale_);
+      const VectorXd fresh = column - basis * (basis.transpose() * column);
+      if (fresh.norm() > 0.02 * column.norm()) Accept(Times({}, f), fresh.normalized());
     }
     max_terms_ = max_terms + size() / 2;
   }
@@ -171,18 +176,21 @@ class FormulaFitter {
     VectorXd basis_sum = VectorXd::Zero(size());
     VectorXd overlap = basis_sum;  // of the hinge with the basis
     double residual_sum = 0;
+    double weight = 0;
     double fit = 0;
     double sum = 0;
     double squares = 0;
     const int fewest = 3 + n_ / 200;  // rows on either side of a knot
     for (int k = 1; k + fewest <= n_; ++k) {
       const double gap = x(order[k - 1]) - x(order[k]);
-      basis_sum += basis_.row(order[k - 1]).head(size());
-      residual_sum += residual_[order[k - 1]];
+      const double scale = scale_[order[k - 1]];
+      basis_sum += scale * basis_.row(order[k - 1]).head(size());
+      residual_sum += scale * residual_[order[k - 1]];
+      weight += scale * scale;
       overlap += gap * basis_sum;
       fit += gap * residual_sum;
-      squares += gap * (2 * sum + gap * k);
-      sum += gap * k;
+      squares += gap * (2 * sum + gap * weight);
+      sum += gap * weight;
       const double norm = squares - overlap.squaredNorm();
       if (k < fewest || !(norm > 10 * kDependent * squares)) continue;
       best = std::max(best, {fit * fit / norm, x(order[k])});
@@ -213,7 +221,7 @@ class FormulaFitter {
     MatrixXd columns(n_, products.size());
     for (int c = 0; c < columns.cols(); ++c) {
       const auto of = [&](int k) { return factors_.col(products[c][k]).array(); };
-      columns.col(c) = of(0) * of(1) * of(2) * of(3);
+      columns.col(c) = of(0) * of(1) * of(2) * of(3) * scale_.array();
     }
     return columns;
   }
@@ -307,6 +315,7 @@ class FormulaFitter {
   int n_;
   int max_terms_ = kQbMaxInputs + 1;
   MatrixXd factors_;  // the value of each at each row
+  VectorXd scale_;    // of each row: the root of its weight
   VectorXd target_;
   MatrixXd basis_;  // orthonormal, spanning the terms
   VectorXd residual_;

@@ -23,9 +23,9 @@ struct Formula {
   double At(const double* inputs) const;
 };
 
-// Fits a formula of few terms to the rows, which are in the order of time; their weights are not
-// used. Terms are chosen by orthogonal least squares, each a known one times a further factor, as
-// in Friedman's MARS. Physical laws are short in such terms, and then hold far beyond the data.
+// Fits a formula of few terms to the rows, which are in the order of time. Terms are chosen by
+// orthogonal least squares, each a known one times a further factor, as in Friedman's MARS.
+// Physical laws are short in such terms, and then hold far beyond the data.
 Task FitFormula(std::span<const Row> rows, std::vector<Candidate> dictionary, int max_terms,
                 Formula& formula);
 

@@ -69,7 +69,9 @@ TEST(Control, ShiftsGearsWithMixedAxes) {
 TEST(Control, SolvesChosUndiscountedProblems) {
   EXPECT_EQ(MedianScore(CarOnHill(), 1000).terminations, 20);
   // A step through the middle of a puddle costs 4.
-  EXPECT_GE(MedianScore(PuddleWorld(), 3000).mean_return, -2);
+  const Score puddles = MedianScore(PuddleWorld(), 2000);
+  EXPECT_GE(puddles.mean_return, -1.6);
+  EXPECT_EQ(puddles.terminations, 20);
 }
 
 }  // namespace
