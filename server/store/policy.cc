@@ -62,7 +62,7 @@ absl::Status CheckAnswerable(const View& view, const v1::ActRequest& request) {
 
 // The estimate's choice among the admitted actions. The bounds choose if it finds none.
 Point Propose(const View& view, const Point& state, const Box& leeway, const Admission& admission,
-              std::optional<uint64_t> exploring) {
+              std::optional<uint64_t> exploring, bool escorted = false) {
   const Bounds* bounds = view.bounds();
   if (!exploring && view.estimate->empty()) {
     return Choose(*bounds, state, leeway, Rule::kMidpoint, admission);
@@ -73,9 +73,9 @@ Point Propose(const View& view, const Point& state, const Box& leeway, const Adm
   };
   const auto admitted = [&](const Point& point) { return admission.Admits(bounds->Q(point)); };
   // Most choices are admitted, and checking every action costs more than choosing twice.
-  Point point = choose({.box = leeway});
+  Point point = choose({.box = leeway, .escorted = escorted});
   if (bounds == nullptr || admitted(point)) return point;
-  point = choose({.box = leeway, .allowed = admitted});
+  point = choose({.box = leeway, .allowed = admitted, .escorted = escorted});
   if (admitted(point)) return point;
   return Choose(*bounds, state, leeway, exploring ? Rule::kWidest : Rule::kMidpoint, admission);
 }
@@ -94,7 +94,8 @@ Point Decide(const View& view, const Query& query, v1::Policy policy, const Admi
     }
     if (policy == v1::POLICY_ESTIMATE) return view.estimate->Best(query.state(), {.box = box});
     return Propose(view, query.state(), box, admission,
-                   policy == v1::POLICY_EXPLORE ? std::optional(seed) : std::nullopt);
+                   policy == v1::POLICY_EXPLORE ? std::optional(seed) : std::nullopt,
+                   static_cast<bool>(query.baseline()));
   };
   const Query::Leeway leeway = query.Allowed();
   return choose(leeway.at_seam ? query.Allowed(choose(view.space().box())).box : leeway.box);

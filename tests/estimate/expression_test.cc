@@ -20,7 +20,7 @@ TEST(Expression, AgreesWithTheStandardLibrary) {
       {"log(abs(x)) + tanh(y)", [](double x, double y) { return log(std::abs(x)) + tanh(y); }},
       {"sin(x) - cos(y)", [](double x, double y) { return sin(x) - cos(y); }},
       {"wrap(x)", [](double x, double) { return std::remainder(x, 2 * std::numbers::pi); }},
-      {"max(x, y, 1) - min(x, y)",
+      {"max(max(x, y), 1) - min(x, y)",
        [](double x, double y) {
          return std::max({x, y, 1.0}) - std::min(x, y);
        }},

@@ -25,10 +25,10 @@ void AddRandomSteps(Estimator& estimator, int count, double (*next)(double x, do
   Settle(estimator);
 }
 
-const Space kLine{{Continuous(-1, 1), Continuous(-1, 1)}, 1};
+const Space kUnitSquare{{Continuous(-1, 1), Continuous(-1, 1)}, 1};
 
 TEST(Parameters, OneModelHoldsEverySetPointOfACurvedPlant) {
-  Space space = kLine;
+  Space space = kUnitSquare;
   space.parameters = {Continuous(-0.8, 0.8)};
   Estimator estimator(space, 0.9, kAmpleBudget,
                       {Program("-abs(next - goal)", {"x", "goal", "a", "next", "terminated"})});
@@ -63,14 +63,16 @@ TEST(Parameters, TheRewardSeesTheValuesOfDiscreteAxes) {
 
 TEST(Window, FollowsAPlantWhoseActionIsReversed) {
   for (const uint64_t window : {0, 30, 300}) {
-    Estimator estimator(kLine, 0.8, kAmpleBudget, {.window = window});
-    AddRandomSteps(estimator, 2000, [](double x, double a) { return 0.9 * x + 0.1 * a; });
+    Estimator estimator(kUnitSquare, 0.8, kAmpleBudget, {.window = window});
+    for (const int count : {1900, 100}) {
+      AddRandomSteps(estimator, count, [](double x, double a) { return 0.9 * x + 0.1 * a; });
+    }
     EXPECT_LT(estimator.prediction_error().value_or(1), 0.01);
     AddRandomSteps(estimator, 501, [](double x, double a) { return 0.9 * x - 0.1 * a; });
     EXPECT_GT(estimator.prediction_error().value_or(0), 1);
     if (window == 0) continue;
     EXPECT_NEAR(estimator.Publish()->Predict({0, 1}).value_or(Prediction{}).next[0], -0.1, 0.02);
-    EXPECT_GT(estimator.Publish()->Best({0.5}, {kLine.box()})[1], 0.5);
+    EXPECT_GT(estimator.Publish()->Best({0.5}, {kUnitSquare.box()})[1], 0.5);
   }
 }
 
