@@ -36,6 +36,7 @@ class Past {
   }
 
   const std::vector<double>& state() const { return state_; }
+  const Layout& layout() const { return *layout_; }
 
   // Whether state() holds no more of Start's guesses. A step from one that does is not for the log.
   bool known() const { return guessed_ == 0; }

@@ -12,11 +12,37 @@ namespace {
 
 constexpr int kPointsPerCall = 100'000;
 
+template <typename Request>
+void AddParametersAndVersion(StoreCommand<Request>& command) {
+  AddNumbers(command.flags, "--parameters", *command.request->mutable_parameters(),
+             "The numbers that the spec's reward takes, such as a set-point");
+  command.flags.add_option("--version", *command.request->mutable_version(),
+                           "A pinned version, or latest. Default the live one");
+}
+
+void PrintVersion(const std::string& version) {
+  if (!version.empty()) std::cout << "Version: " << Printable(version) << "\n";
+}
+
+void PrintRemarks(const v1::ActResponse& reply) {
+  PrintVersion(reply.version());
+  if (reply.outside_envelope()) std::cout << "The state is outside the envelope.\n";
+  if (reply.has_expected_gain()) {
+    std::cout << "Without limits the policy would take " << NumberList(reply.preferred_action())
+              << ", and expects to gain " << Number(reply.expected_gain())
+              << " over the baseline.\n";
+  }
+  if (reply.below_floor()) {
+    std::cout << "No action clears the floor. This one has the highest lower bound.\n";
+  }
+}
+
 void AddAct(CLI::App& app, Session& session) {
   StoreCommand<v1::ActRequest> command(
       app, "act", "Choose an action for a state",
       {"qbound act slider --state 0.9,0", "qbound act line --state 0.5 --policy explore --floor -2",
-       "qbound act rig --state 0.1,0 --baseline 1.5 --max-deviation 0.2"});
+       "qbound act rig --state 0.1,0 --baseline 1.5 --max-deviation 0.2",
+       "qbound act oven --state 25 --parameters 40 --previous-action 0 --max-change 10"});
   v1::ActRequest& fields = *command.request;
   AddNumbers(command.flags, "--state", *fields.mutable_state(), "The state")->required();
   AddPolicy(command.flags, [&fields](v1::Policy policy) { fields.set_policy(policy); });
@@ -24,6 +50,11 @@ void AddAct(CLI::App& app, Session& session) {
              "The action of the plant's own controller");
   AddNumbers(command.flags, "--max-deviation", *fields.mutable_max_deviation(),
              "How far from it the answer may lie");
+  AddNumbers(command.flags, "--previous-action", *fields.mutable_previous_action(),
+             "The action that was applied last");
+  AddNumbers(command.flags, "--max-change", *fields.mutable_max_change(),
+             "How far from that the answer may lie");
+  AddParametersAndVersion(command);
   AddNumber(
       command.flags, "--floor", [&fields](double floor) { fields.set_floor(floor); },
       "Only actions whose lower bound is at least this");
@@ -37,9 +68,7 @@ void AddAct(CLI::App& app, Session& session) {
     Table table(headings);
     table.Add(row);
     std::cout << table.Text();
-    if (response.below_floor()) {
-      std::cout << "No action clears the floor. This one has the highest lower bound.\n";
-    }
+    PrintRemarks(response);
   });
 }
 
@@ -60,6 +89,7 @@ void PrintValues(Session& session, const v1::EvaluateRequest& request) {
   }
   std::cout << table.Text() << "Guarantee: " << EnumWord(v1::Guarantee_Name(response.guarantee()))
             << "\n";
+  PrintVersion(response.version());
 }
 
 void AddEvaluate(CLI::App& app, Session& session) {
@@ -74,6 +104,7 @@ void AddEvaluate(CLI::App& app, Session& session) {
   command.flags.add_option("--points", *path, "One Point in JSON a line, or - for standard input")
       ->type_name("FILE")
       ->excludes(state);
+  AddParametersAndVersion(command);
   command.OnRun([&session, state, path](auto& request) {
     if (*state) return PrintValues(session, request);
     if (path->empty()) throw CLI::RequiredError("--state or --points");

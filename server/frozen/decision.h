@@ -27,12 +27,20 @@ enum {
   kQbBadInput = kQbBadState | kQbBadParameters | kQbBadGuard
 };
 
+// What is wrong, given notes with a bit of kQbBadInput.
+const char* QbProblem(int notes);
+
 // Whether a policy has these axes, as QbDecide requires.
 int QbFits(const struct QbPolicy* policy, const struct QbLayout* layout);
 
 // After bad input the action is the baseline as it was given, or without one is left as it was.
+// A null policy needs a baseline, and takes the allowed action that is nearest to it.
 int QbDecide(const struct QbPolicy* policy, const struct QbLayout* layout,
              const struct QbQuery* query, double* action);
+
+// Whether a store would take the numbers of this step.
+int QbIsStep(const struct QbLayout* layout, const double* state, const double* action,
+             const double* next_state);
 
 #ifdef __cplusplus
 }

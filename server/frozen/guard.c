@@ -97,3 +97,15 @@ int QbLeeway(const struct QbLayout* layout, const struct QbGuard* guard, const d
   }
   return crosses;
 }
+
+void QbNearestAllowed(const struct QbLayout* layout, const struct QbGuard* guard, double* action) {
+  const double* baseline = guard->baseline.centre;
+  struct QbLimits limits;
+  QbLeeway(layout, guard, baseline, &limits);
+  for (int a = 0; a < layout->actions; ++a) {
+    const double below = QbAbs(QbDifference(&layout->action[a], baseline[a], limits.lo[a]));
+    const double above = QbAbs(QbDifference(&layout->action[a], baseline[a], limits.hi[a]));
+    const int within = limits.lo[a] <= baseline[a] && baseline[a] <= limits.hi[a];
+    action[a] = within ? baseline[a] : (below < above ? limits.lo[a] : limits.hi[a]);
+  }
+}

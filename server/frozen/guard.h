@@ -30,6 +30,9 @@ int QbIsOutsideEnvelope(const struct QbLayout* layout, const double* state);
 int QbLeeway(const struct QbLayout* layout, const struct QbGuard* guard, const double* wish,
              struct QbLimits* limits);
 
+// The allowed action that is nearest to the baseline, which the guard must have.
+void QbNearestAllowed(const struct QbLayout* layout, const struct QbGuard* guard, double* action);
+
 #ifdef __cplusplus
 }
 #endif

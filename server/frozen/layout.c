@@ -1,8 +1,22 @@
 #include "server/frozen/layout.h"
 
+int QbLayoutIsSound(const struct QbLayout* layout) {
+  if (layout->states < 1 || layout->parameters < 0 || layout->actions < 1 ||
+      layout->states > kQbMaxStates - layout->parameters || layout->actions > kQbMaxActions) {
+    return 0;
+  }
+  for (int i = 0, past = 0; i < layout->states; ++i) {
+    const int from = layout->state[i].previous;
+    const int is_action = from >= layout->states && from < layout->states + layout->actions;
+    if (from < 0 ? past : from >= i && !is_action) return 0;
+    past = from >= 0;
+  }
+  return 1;
+}
+
 // IEEE's remainder, by long division, in which every subtraction is exact.
 static double QbRemainder(double x, double width) {
-  if (x - x != 0) return x - x;
+  if (x - x != 0 || !(width > 0)) return x - x;
   double rest = QbAbs(x);
   double step = width;
   int odd = 0;

@@ -29,6 +29,10 @@ struct QbLayout {
   const struct QbDimension* action;
 };
 
+// Whether the counts are within the limits, and the axes of the past come last, each after the
+// state axis that it follows. All else in this folder requires it.
+int QbLayoutIsSound(const struct QbLayout* layout);
+
 // to - from, the short way round on a periodic axis.
 double QbDifference(const struct QbDimension* axis, double to, double from);
 

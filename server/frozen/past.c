@@ -1,7 +1,5 @@
 #include "server/frozen/past.h"
 
-// An axis of the past comes after the state axis that it follows.
-
 int QbMeasured(const struct QbLayout* layout) {
   int measured = 0;
   while (measured < layout->states && layout->state[measured].previous < 0) ++measured;

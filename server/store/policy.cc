@@ -87,8 +87,8 @@ Interval BestValue(const View& view, const Point& state) {
 
 Point Decide(const View& view, const Query& query, v1::Policy policy, const Admission& admission,
              uint64_t seed) {
+  if (!CanChoose(view, policy)) return query.NearestToBaseline();
   const auto choose = [&](const Box& box) {
-    if (!CanChoose(view, policy)) return Clamped(box, *query.baseline(), ActionAxes(view.space()));
     if (const std::optional<Rule> rule = RuleOf(policy)) {
       return Choose(*view.bounds(), query.state(), box, *rule, admission);
     }

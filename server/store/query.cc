@@ -1,7 +1,6 @@
 #include "server/store/query.h"
 
 #include "absl/strings/str_format.h"
-#include "server/frozen/guard.h"
 #include "server/space/dimension.h"
 
 namespace qbound {
@@ -70,17 +69,31 @@ absl::StatusOr<Query> Query::From(const Space& space, const v1::ActRequest& requ
   return query;
 }
 
+const double* Query::ActionOf(const std::optional<Point>& point) const {
+  return point ? point->data() + space_.states : nullptr;
+}
+
+QbGuard Query::Guard() const {
+  return {.baseline = {ActionOf(baseline_), request_.max_deviation().data()},
+          .previous = {ActionOf(previous_), request_.max_change().data()},
+          .outside_envelope = outside_envelope_};
+}
+
+Point Query::NearestToBaseline() const {
+  const QbGuard guard = Guard();
+  Dimensions axes;
+  const QbLayout layout = LayoutOf(space_, axes);
+  Point point = state_;
+  QbNearestAllowed(&layout, &guard, point.data() + space_.states);
+  return point;
+}
+
 Query::Leeway Query::Allowed(const std::optional<Point>& wish) const {
-  const auto action_of = [&](const std::optional<Point>& point) {
-    return point ? point->data() + space_.states : nullptr;
-  };
-  const QbGuard guard{.baseline = {action_of(baseline_), request_.max_deviation().data()},
-                      .previous = {action_of(previous_), request_.max_change().data()},
-                      .outside_envelope = outside_envelope_};
+  const QbGuard guard = Guard();
   Dimensions axes;
   const QbLayout layout = LayoutOf(space_, axes);
   QbLimits limits{};
-  Leeway leeway{space_.box(), QbLeeway(&layout, &guard, action_of(wish), &limits) != 0};
+  Leeway leeway{space_.box(), QbLeeway(&layout, &guard, ActionOf(wish), &limits) != 0};
   for (int a = 0; a < layout.actions; ++a) {
     leeway.box[layout.states + a] = {limits.lo[a], limits.hi[a]};
   }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "qbound/v1/policy.pb.h"
+#include "server/frozen/guard.h"
 #include "server/store/inputs.h"
 
 namespace qbound {
@@ -29,9 +30,14 @@ class Query {
 
   // The allowed actions. At a seam they are those on the side of `wish`.
   Leeway Allowed(const std::optional<Point>& wish = std::nullopt) const;
+  // The state with the allowed action that is nearest to the baseline, which must be given.
+  Point NearestToBaseline() const;
 
  private:
   Query(const Space& space, const v1::ActRequest& request) : space_(space), request_(request) {}
+
+  const double* ActionOf(const std::optional<Point>& point) const;
+  QbGuard Guard() const;
 
   const Space& space_;
   const v1::ActRequest& request_;

@@ -23,6 +23,8 @@ _VARINT, _FIXED64, _DELIMITED = 0, 1, 2  # protobuf's wire types
 
 
 def vector(numbers: ArrayLike) -> list[float]:
+    if type(numbers) is tuple and not numbers:
+        return []  # the default of most arguments, for which NumPy would take a microsecond
     return np.asarray(numbers, dtype=np.float64).ravel().tolist()
 
 
@@ -68,7 +70,7 @@ def _packed(number: int, numbers: Array) -> list[Encoded]:
 def encode_transitions(
     states: ArrayLike,
     actions: ArrayLike,
-    rewards: ArrayLike,
+    rewards: ArrayLike | None,
     next_states: ArrayLike,
     terminated: ArrayLike,
     durations: ArrayLike,
@@ -78,15 +80,16 @@ def encode_transitions(
     rows = len(origins)
     if rows == 0:
         return []
-    earned = matrix("rewards", _column("rewards", rewards, rows))
     ended = _column("terminated", terminated, rows) != 0
     fields = [
         *_packed(Transition.STATE_FIELD_NUMBER, origins),
         *_packed(Transition.ACTION_FIELD_NUMBER, matrix("actions", actions, rows)),
-        *_field(Transition.REWARD_FIELD_NUMBER, _FIXED64, _bytes(earned)),
         *_packed(Transition.NEXT_STATE_FIELD_NUMBER, matrix("next_states", next_states, rows)),
         *_field(Transition.TERMINATED_FIELD_NUMBER, _VARINT, ended.view(np.uint8)),
     ]
+    if rewards is not None:
+        earned = matrix("rewards", _column("rewards", rewards, rows))
+        fields += _field(Transition.REWARD_FIELD_NUMBER, _FIXED64, _bytes(earned))
     seconds = _column("durations", durations, rows)
     timed = ~np.isnan(seconds[:, 0])
     duration = _field(Transition.DURATION_FIELD_NUMBER, _FIXED64, _bytes(seconds))

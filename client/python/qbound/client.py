@@ -13,9 +13,13 @@ from qbound.arrays import Array
 from qbound.columns import Transitions, Values
 from qbound.connection import Connection, Reply
 from qbound.controller import Controller
+from qbound.frozen import FrozenPolicy
+from qbound.local_policy import LocalPolicy
+from qbound.loop import Loop, reach
 from qbound.outbox import Outbox
 from qbound.specs import Bounds, Policy, act_request, ranges
 from qbound.v1 import learning_pb2, log_pb2, policy_pb2, spec_pb2, store_pb2
+from qbound.v1.version_pb2 import GetPolicyRequest, GetPolicyResponse
 from qbound.writer import Writer
 
 _CAPACITY = 200_000
@@ -121,14 +125,15 @@ class Store:
         self,
         states: ArrayLike,
         actions: ArrayLike,
-        rewards: ArrayLike,
+        rewards: ArrayLike | None,
         next_states: ArrayLike,
         terminated: ArrayLike = False,
         durations: ArrayLike = math.nan,
     ) -> None:
         """Returns once all is on disk, exactly once.
 
-        Rows go in batches of 10,000. If one is refused, those before it stay.
+        Rows go in batches of 10,000. If one is refused, those before it stay. `rewards` may be
+        None if the spec has a reward expression.
         """
         runs = arrays.encode_transitions(
             states, actions, rewards, next_states, terminated, durations
@@ -152,6 +157,38 @@ class Store:
         """The arguments are those of `writer`."""
         outbox = Outbox(self.name, client_id)
         return Controller(self.client.connection, outbox, capacity, self.client.timeout)
+
+    def loop(
+        self,
+        max_deviation: ArrayLike,
+        *,
+        max_change: ArrayLike | None = None,
+        timeout: float = 0.1,
+        policy: Policy = "default",
+        version: str = "",
+        capacity: int = _CAPACITY,
+        client_id: str | None = None,
+    ) -> Loop:
+        """A loop whose actions lie within `max_deviation` of the baseline: 0 only watches.
+
+        They also lie within `max_change` of the action before. A reply later than `timeout` seconds
+        is dropped.
+        """
+        spec = self.status().spec
+        deviation = reach("max_deviation", max_deviation, spec)
+        change = None if max_change is None else reach("max_change", max_change, spec)
+        controller = self.controller(capacity, client_id)
+        return Loop(controller, spec, deviation, change, timeout, policy, version)
+
+    def frozen_policy(self, version: str = "", max_bytes: int = 0) -> FrozenPolicy:
+        """The policy as it is now, to evaluate in this process."""
+        request = GetPolicyRequest(store=self.name, version=version, max_bytes=max_bytes)
+        return FrozenPolicy(self._ask(request, GetPolicyResponse, self.client.long_timeout))
+
+    def local_policy(self, version: str = "", period: float = 1) -> LocalPolicy:
+        """The policy in this process, refreshed every `period` seconds."""
+        request = GetPolicyRequest(store=self.name, version=version)
+        return LocalPolicy(self.client.connection, request, period, self.client.timeout)
 
     def settle(self) -> None:
         """Waits until all that was submitted has been learned."""
@@ -178,12 +215,10 @@ class Store:
         self,
         state: ArrayLike,
         policy: Policy = "default",
-        *,
-        baseline: ArrayLike = (),
-        max_deviation: ArrayLike = (),
-        floor: float | None = None,
+        **fields: Any,
     ) -> policy_pb2.ActResponse:
-        request = act_request(self.name, state, policy, baseline, max_deviation, floor)
+        """`fields` are the others of ActRequest, such as baseline, parameters and version."""
+        request = act_request(self.name, state, policy, **fields)
         return self._ask(request, policy_pb2.ActResponse)
 
     def assess(self, state: ArrayLike, action: ArrayLike) -> policy_pb2.AssessResponse:
@@ -192,9 +227,9 @@ class Store:
         )
         return self._ask(request, policy_pb2.AssessResponse)
 
-    def evaluate(self, states: ArrayLike, actions: ArrayLike | None = None) -> Values:
+    def evaluate(self, states: ArrayLike, actions: ArrayLike | None = None, *, parameters: ArrayLike = (), version: str = "") -> Values:
         """Q*(state, action) for any number of rows, or V*(state) without actions."""
-        head = policy_pb2.EvaluateRequest(store=self.name).SerializeToString()
+        head = policy_pb2.EvaluateRequest(store=self.name, parameters=arrays.vector(parameters), version=version).SerializeToString()
         rows = arrays.encode_points(states, actions)
         parts = (rows[i : i + arrays.MAX_ROWS] for i in range(0, len(rows), arrays.MAX_ROWS))
         return columns.decode_values(

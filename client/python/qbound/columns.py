@@ -5,7 +5,7 @@ list of rows, parsed as if it were one message of repeated doubles, comes out as
 speed of the parser and with no Python object for a row.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from google.protobuf import descriptor_pb2, message_factory
@@ -19,7 +19,7 @@ from qbound.v1.spec_pb2 import GUARANTEE_CERTIFIED, Spec
 
 
 class Transitions(NamedTuple):
-    """One row a step, in the order of Store.submit's arguments. No duration is NaN."""
+    """One row a step, in the order of Store.submit's arguments. What a step lacks is NaN."""
 
     states: Array
     actions: Array
@@ -92,16 +92,23 @@ def decode_values(replies: list[bytes]) -> Values:
 def decode_transitions(replies: bytes, spec: Spec) -> Transitions:
     """Takes any number of replies, joined."""
     columns = _STEPS.FromString(replies).columns
-    # These two are left out of some rows, so only the rows themselves can tell.
+    # Some fields are left out of some rows, so only the rows themselves can tell.
     steps = ReadTransitionsResponse.FromString(replies).transitions
-    durations = np.full(len(steps), np.nan)
-    if columns.duration:
-        durations[[step.HasField("duration") for step in steps]] = _array(columns.duration)
+
+    def optional(name: Literal["reward", "duration"]) -> Array:
+        given = _array(getattr(columns, name))
+        if len(given) == len(steps):
+            return given
+        column = np.full(len(steps), np.nan)
+        if len(given):
+            column[[step.HasField(name) for step in steps]] = given
+        return column
+
     return Transitions(
         _array(columns.state).reshape(-1, len(spec.state)),
         _array(columns.action).reshape(-1, len(spec.action)),
-        _array(columns.reward),
+        optional("reward"),
         _array(columns.next_state).reshape(-1, len(spec.state)),
         np.array([step.terminated for step in steps], dtype=bool),
-        durations,
+        optional("duration"),
     )

@@ -1,6 +1,7 @@
 import math
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,14 +48,14 @@ class Controller(Sender[ControlResponse]):
         fallback: ArrayLike,
         timeout: float,
         policy: Policy = "default",
-        *,
-        baseline: ArrayLike = (),
-        max_deviation: ArrayLike = (),
-        floor: float | None = None,
+        **fields: Any,
     ) -> Decision:
-        """Gives `fallback` on any failure. A reply later than `timeout` seconds is dropped."""
+        """Gives `fallback` on any failure. A reply later than `timeout` seconds is dropped.
+
+        `fields` are those of `Store.act`.
+        """
         deadline = time.monotonic() + timeout
-        question = act_request(self._outbox.store, state, policy, baseline, max_deviation, floor)
+        question = act_request(self._outbox.store, state, policy, **fields)
         with self._changed:
             self._question = question
             self._changed.notify_all()
@@ -71,12 +72,14 @@ class Controller(Sender[ControlResponse]):
         self,
         state: ArrayLike,
         action: ArrayLike,
-        reward: float,
+        reward: float | None,
         next_state: ArrayLike,
         terminated: bool = False,
         duration: float | None = None,
     ) -> None:
         """Takes a step, with the action that was really applied.
+
+        The reward may be None if the spec has a reward expression.
 
         It never waits: with a full buffer it raises RESOURCE_EXHAUSTED and does not take the step.
         """
@@ -84,7 +87,7 @@ class Controller(Sender[ControlResponse]):
         step = request.transitions.add(
             state=vector(state),
             action=vector(action),
-            reward=float(reward),
+            reward=None if reward is None else float(reward),
             next_state=vector(next_state),
             terminated=bool(terminated),
             duration=duration,

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from qbound.arrays import vector
 from qbound.v1 import policy_pb2, spec_pb2
 
-Policy = Literal["default", "explore", "lower", "upper", "midpoint", "widest"]
+Policy = Literal["default", "explore", "lower", "upper", "midpoint", "widest", "estimate"]
 Bounds = tuple[float | None, float | None]
 
 _POLICIES = {
@@ -18,6 +18,7 @@ _POLICIES = {
     "upper": policy_pb2.POLICY_UPPER,
     "midpoint": policy_pb2.POLICY_MIDPOINT,
     "widest": policy_pb2.POLICY_WIDEST,
+    "estimate": policy_pb2.POLICY_ESTIMATE,
 }
 
 
@@ -54,9 +55,14 @@ def act_request(
     store: str,
     state: ArrayLike,
     policy: Policy,
-    baseline: ArrayLike,
-    max_deviation: ArrayLike,
-    floor: float | None,
+    *,
+    parameters: ArrayLike = (),
+    baseline: ArrayLike = (),
+    max_deviation: ArrayLike = (),
+    previous_action: ArrayLike = (),
+    max_change: ArrayLike = (),
+    floor: float | None = None,
+    version: str = "",
 ) -> policy_pb2.ActRequest:
     if policy not in _POLICIES:
         raise ValueError(f"policy: {policy!r} is not one of {', '.join(_POLICIES)}")
@@ -64,7 +70,11 @@ def act_request(
         store=store,
         state=vector(state),
         policy=_POLICIES[policy],
+        parameters=vector(parameters),
         baseline=vector(baseline),
         max_deviation=vector(max_deviation),
+        previous_action=vector(previous_action),
+        max_change=vector(max_change),
         floor=floor,
+        version=version,
     )

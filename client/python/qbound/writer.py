@@ -26,7 +26,7 @@ class Writer(Sender[SubmitStreamResponse]):
         self,
         states: ArrayLike,
         actions: ArrayLike,
-        rewards: ArrayLike,
+        rewards: ArrayLike | None,
         next_states: ArrayLike,
         terminated: ArrayLike = False,
         durations: ArrayLike = math.nan,
