@@ -32,7 +32,8 @@ absl::StatusOr<std::unique_ptr<Loop>> Loop::Open(const Client& client, const std
   if (!reply.ok()) return reply.status();
   const v1::Spec& spec = reply->store().spec();
   absl::Status status = CheckReach("max_deviation", options.max_deviation, spec);
-  if (!options.max_change.empty()) status.Update(CheckReach("max_change", options.max_change, spec));
+  if (!options.max_change.empty())
+    status.Update(CheckReach("max_change", options.max_change, spec));
   if (!status.ok()) return status;
   return std::unique_ptr<Loop>(new Loop(client, store, spec, std::move(options)));
 }

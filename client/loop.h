@@ -49,8 +49,8 @@ class Loop {
   // without it, max_change does not hold for the first step.
   absl::Status Start(std::span<const double> measurement, std::span<const double> action = {});
 
-  // Without a reply in time the action is the baseline, or as near to it as max_change allows. After
-  // bad input it is the baseline as it was given.
+  // Without a reply in time the action is the baseline, or as near to it as max_change allows.
+  // After bad input it is the baseline as it was given.
   Decision Act(std::span<const double> baseline, std::span<const double> parameters = {});
 
   // Logs the step since Act, unless some of its past values lie before Start. A step that the store

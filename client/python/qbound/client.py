@@ -227,9 +227,18 @@ class Store:
         )
         return self._ask(request, policy_pb2.AssessResponse)
 
-    def evaluate(self, states: ArrayLike, actions: ArrayLike | None = None, *, parameters: ArrayLike = (), version: str = "") -> Values:
+    def evaluate(
+        self,
+        states: ArrayLike,
+        actions: ArrayLike | None = None,
+        *,
+        parameters: ArrayLike = (),
+        version: str = "",
+    ) -> Values:
         """Q*(state, action) for any number of rows, or V*(state) without actions."""
-        head = policy_pb2.EvaluateRequest(store=self.name, parameters=arrays.vector(parameters), version=version).SerializeToString()
+        head = policy_pb2.EvaluateRequest(
+            store=self.name, parameters=arrays.vector(parameters), version=version
+        ).SerializeToString()
         rows = arrays.encode_points(states, actions)
         parts = (rows[i : i + arrays.MAX_ROWS] for i in range(0, len(rows), arrays.MAX_ROWS))
         return columns.decode_values(

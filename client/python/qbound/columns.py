@@ -36,6 +36,7 @@ class Values(NamedTuple):
     upper: Array
     estimate: Array
     certified: bool
+    version: str  # empty if nothing is learned, or the policy changed between the calls
 
 
 def _columnar(reply: Any, rows: str) -> Any:
@@ -74,6 +75,7 @@ def decode_points(reply: bytes, count: int) -> tuple[Array, Array]:
 
 def decode_values(replies: list[bytes]) -> Values:
     tables, certified = [np.empty((3, 0))], bool(replies)
+    versions = set()
     for encoded in replies:
         reply, columns = EvaluateResponse.FromString(encoded), _VALUES.FromString(encoded).columns
         table = np.full((3, len(reply.values)), np.nan)
@@ -85,8 +87,9 @@ def decode_values(replies: list[bytes]) -> Values:
                 row[:] = _array(column).reshape(row.shape)
         tables.append(table)
         certified &= reply.guarantee == GUARANTEE_CERTIFIED
+        versions.add(reply.version)
     lower, upper, estimate = np.hstack(tables)
-    return Values(lower, upper, estimate, certified)
+    return Values(lower, upper, estimate, certified, versions.pop() if len(versions) == 1 else "")
 
 
 def decode_transitions(replies: bytes, spec: Spec) -> Transitions:

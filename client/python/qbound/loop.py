@@ -130,7 +130,13 @@ class Loop:
         change = self._max_change if previous else None
         try:
             fallback, _, _ = _frozen.decide(
-                self._layout, self.state, parameters, baseline, self._max_deviation, previous, change
+                self._layout,
+                self.state,
+                parameters,
+                baseline,
+                self._max_deviation,
+                previous,
+                change,
             )
         except ValueError as error:
             return Decision(np.array(baseline), error=Error("INVALID_ARGUMENT", str(error)))

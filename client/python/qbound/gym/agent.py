@@ -1,20 +1,24 @@
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from copy import deepcopy
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import Env
 from gymnasium.vector import VectorEnv
+from numpy.typing import ArrayLike
 
 from qbound.arrays import Array
 from qbound.client import Client
 from qbound.gym import rollouts
-from qbound.gym.spaces import Edges, Observations, axes_of, flatten, unflatten
+from qbound.gym.spaces import Observations, axes_of, unflatten
+from qbound.gym.states import States
 from qbound.server import LocalServer
-from qbound.specs import Policy
+from qbound.specs import Bounds, Policy, ranges
 from qbound.v1.spec_pb2 import Spec
 
 AnyEnv = Env[Any, Any] | VectorEnv[Any, Any, Any]
@@ -27,9 +31,11 @@ class Agent:
         angles: The (cosine, sine) pairs of indices in the observation that each stand for one
             angle. The state is those angles and then the remaining numbers.
         spec: In place of the one made from the spaces and `discount`, to declare slopes or noise.
+        envelope: The (min, max) that exploration should stay within, by a state axis's name.
         server: An address or a client. Default $QBOUND_SERVER, or else a temporary local server.
         store: Its name. Default the environment's id. An existing store goes on learning.
         seed: Of the first reset in training.
+        fields: Others of Spec, such as reward, parameters, delay, past and window.
     """
 
     def __init__(
@@ -39,9 +45,11 @@ class Agent:
         angles: Sequence[tuple[int, int]] = (),
         discount: float = 0.99,
         spec: Spec | None = None,
+        envelope: Mapping[str, Bounds] | None = None,
         server: str | Client | None = None,
         store: str | None = None,
         seed: int | None = None,
+        **fields: Any,
     ) -> None:
         self.env = env
         if isinstance(env, VectorEnv):
@@ -51,20 +59,24 @@ class Agent:
             )
         else:
             observation_space, self._action_space = env.observation_space, env.action_space
-        self._observations = Observations(observation_space, angles)
+        observations = Observations(observation_space, angles)
         natural = Spec(
-            state=self._observations.axes,
+            state=observations.axes,
             action=axes_of(self._action_space, "action"),
             discount=discount,
         )
-        self.spec = natural if spec is None else _checked(spec, natural)
-        self._state_edges, self._action_edges = Edges(self.spec.state), Edges(self.spec.action)
+        wanted = _amended(natural if spec is None else _checked(spec, natural), envelope, fields)
         self._seed = seed
+        self._random = np.random.default_rng(seed)
+        self._aim = np.zeros(0)  # the parameters under which it explores
+        self._last: tuple[Array, Any] | None = None  # the state and the action of the last `act`
         self._steps: Iterator[rollouts.Step] | None = None  # the episode in training
 
         with ExitStack() as resources:
             client = server if isinstance(server, Client) else _connect(server, resources)
-            self.store = client.create_store(store or _store_name(env), self.spec)
+            self.store = client.create_store(store or _store_name(env), wanted)
+            self.spec = self.store.status().spec  # with the axes of the past
+            self._states = States(observations, self._action_space, self.spec)
             self._controller = resources.enter_context(self.store.controller())
             self._resources = resources.pop_all()
 
@@ -81,12 +93,30 @@ class Agent:
             self.store.settle()
             logged += count
 
-    def act(self, observation: Any, policy: Policy = "default") -> Any:
-        """The action for one observation, as the environment takes it."""
-        return self._choose(self.state(observation), policy)
+    def act(self, observation: Any, policy: Policy = "default", **fields: Any) -> Any:
+        """The action for one observation, as the environment takes it.
+
+        `fields` are those of `Store.act`. If the spec keeps past values, the observation is taken
+        to follow from the last action given: call `reset` before each episode.
+        """
+        last = self._last
+        state = self._states.next(*last, observation) if last else self.state(observation)
+        action = self._choose(state, policy, **fields)
+        self._last = state, deepcopy(action)
+        return action
+
+    def reset(self) -> None:
+        """Makes `act` forget the past."""
+        self._last = None
 
     def run(
-        self, episodes: int = 1, *, seed: int | None = None, env: Env[Any, Any] | None = None
+        self,
+        episodes: int = 1,
+        *,
+        seed: int | None = None,
+        env: Env[Any, Any] | None = None,
+        parameters: ArrayLike = (),
+        version: str = "",
     ) -> Array:
         """The returns of that many episodes, with reset seeds counted from `seed`.
 
@@ -99,16 +129,17 @@ class Agent:
         if stage is self.env:
             self._steps = None
         returns = np.zeros(episodes)
+        choose = partial(self._choose, parameters=parameters, version=version)
         for i in range(episodes):
             steps = rollouts.episode(
-                stage, self.state, self._choose, None if seed is None else seed + i
+                stage, self._states, choose, None if seed is None else seed + i
             )
             returns[i] = sum(step.reward for step in steps)
         return returns
 
     def state(self, observation: Any) -> Array:
-        """An observation as the store's axes take it."""
-        return self._state_edges.snap(self._observations.state(observation))
+        """An episode's first observation as the store's axes take it."""
+        return self._states.first(observation)
 
     def close(self) -> None:
         """Also stops the local server, if it started one. The environment stays open."""
@@ -120,8 +151,8 @@ class Agent:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _choose(self, state: Array, policy: Policy = "default") -> Any:
-        decision = self._controller.act(state, (), self.store.client.timeout, policy)
+    def _choose(self, state: Array, policy: Policy = "default", **fields: Any) -> Any:
+        decision = self._controller.act(state, (), self.store.client.timeout, policy, **fields)
         if decision.error:
             raise decision.error
         return unflatten(self._action_space, iter(decision.action))
@@ -129,8 +160,11 @@ class Agent:
     def _explore(self, count: int) -> None:
         # Taken out while in use: a generator that an error has ended must not be kept.
         steps, self._steps = self._steps or self._begin(), None
+        self._aim = np.array([self._random.uniform(x.min, x.max) for x in self.spec.parameters])
         for step in islice(steps, count):
-            action = self._action_edges.snap(flatten(self._action_space, step.action))
+            if step.age < self._states.past.depth:
+                continue  # its past values are guesses
+            action = self._states.action(step.action)
             self._controller.record(
                 step.state, action, step.reward, step.next_state, step.terminated
             )
@@ -138,21 +172,35 @@ class Agent:
 
     def _begin(self) -> Iterator[rollouts.Step]:
         def explore(state: Array) -> Any:
-            return self._choose(state, "explore")
+            return self._choose(state, "explore", parameters=self._aim)
 
         seed, self._seed = self._seed, None
         if isinstance(self.env, VectorEnv):
-            return rollouts.vector_steps(self.env, self.state, explore, seed)
-        return rollouts.single_steps(self.env, self.state, explore, seed)
+            return rollouts.vector_steps(self.env, self._states, explore, seed)
+        return rollouts.single_steps(self.env, self._states, explore, seed)
 
 
 def _checked(spec: Spec, natural: Spec) -> Spec:
-    if (len(spec.state), len(spec.action)) != (len(natural.state), len(natural.action)):
+    measured = sum(not axis.previous for axis in spec.state)
+    if (measured, len(spec.action)) != (len(natural.state), len(natural.action)):
         raise ValueError(
             f"spec: this environment has {len(natural.state)} state axes, each angle counted"
             f" once, and {len(natural.action)} action axes"
         )
     return spec
+
+
+def _amended(spec: Spec, envelope: Mapping[str, Bounds] | None, fields: dict[str, Any]) -> Spec:
+    amended = deepcopy(spec)
+    for name in fields:
+        amended.ClearField(cast(Any, name))
+    amended.MergeFrom(Spec(**fields))
+    axes = {axis.name: axis for axis in amended.state}
+    for name, bounds in (envelope or {}).items():
+        if name not in axes:
+            raise ValueError(f"envelope: {name!r} is not one of the state axes, {', '.join(axes)}")
+        axes[name].envelope.CopyFrom(ranges([bounds])[0])
+    return amended
 
 
 def _connect(address: str | None, resources: ExitStack) -> Client:

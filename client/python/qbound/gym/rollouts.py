@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from typing import Any, NamedTuple
+from itertools import count
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from gymnasium import Env
@@ -22,32 +23,39 @@ class Step(NamedTuple):
     next_state: Array
     terminated: bool
     truncated: bool
+    age: int  # how many steps of its episode came before
 
 
-Observe = Callable[[Any], Array]
+class States(Protocol):
+    """Turns observations into states."""
+
+    def first(self, observation: Any) -> Array: ...
+
+    def next(self, state: Array, action: Any, observation: Any) -> Array: ...
+
+
 Choose = Callable[[Array], Any]
 
 
-def episode(
-    env: Env[Any, Any], observe: Observe, choose: Choose, seed: int | None
-) -> Iterator[Step]:
-    state = observe(env.reset(seed=seed)[0])
-    ended = False
-    while not ended:
+def episode(env: Env[Any, Any], build: States, choose: Choose, seed: int | None) -> Iterator[Step]:
+    state = build.first(env.reset(seed=seed)[0])
+    for age in count():
         action = choose(state)
         # The environment gets a copy, which it may change in place.
         observation, reward, terminated, truncated, info = env.step(deepcopy(action))
         applied = info.get(APPLIED_ACTION, action)
-        step = Step(state, applied, float(reward), observe(observation), terminated, truncated)
-        yield step
-        state, ended = step.next_state, terminated or truncated
+        after = build.next(state, applied, observation)
+        yield Step(state, applied, float(reward), after, terminated, truncated, age)
+        if terminated or truncated:
+            return
+        state = after
 
 
 def single_steps(
-    env: Env[Any, Any], observe: Observe, choose: Choose, seed: int | None
+    env: Env[Any, Any], build: States, choose: Choose, seed: int | None
 ) -> Iterator[Step]:
     while True:
-        yield from episode(env, observe, choose, seed)
+        yield from episode(env, build, choose, seed)
         seed = None
 
 
@@ -68,13 +76,11 @@ def _entry(info: dict[str, Any], key: str, index: int, otherwise: Any) -> Any:
 
 
 def vector_steps(
-    env: VectorEnv[Any, Any, Any], observe: Observe, choose: Choose, seed: int | None
+    env: VectorEnv[Any, Any, Any], build: States, choose: Choose, seed: int | None
 ) -> Iterator[Step]:
-    def states_of(batch: Any) -> list[Array]:
-        return [observe(observation) for observation in iterate(env.observation_space, batch)]
-
     mode, space = _autoreset_mode(env), env.single_action_space
-    states = states_of(env.reset(seed=seed)[0])
+    states = list(map(build.first, iterate(env.observation_space, env.reset(seed=seed)[0])))
+    ages = [0] * env.num_envs
     resetting = np.zeros(env.num_envs, dtype=bool)
     while True:
         actions = [choose(state) for state in states]
@@ -91,11 +97,16 @@ def vector_steps(
             applied = _entry(
                 info["final_info"] if replaced else info, APPLIED_ACTION, i, actions[i]
             )
-            yield Step(states[i], applied, float(rewards[i]), observe(last), *ended)
+            after = build.next(states[i], applied, last)
+            yield Step(states[i], applied, float(rewards[i]), after, *ended, ages[i])
+            states[i], ages[i] = after, ages[i] + 1
 
         over = np.logical_or(terminated, truncated)
+        fresh = over
         if mode == AutoresetMode.NEXT_STEP:
-            resetting = over
+            fresh, resetting = resetting, over
         elif mode == AutoresetMode.DISABLED and over.any():
             observations = env.reset(options={"reset_mask": over})[0]
-        states = states_of(observations)
+        for i, observation in enumerate(iterate(env.observation_space, observations)):
+            if fresh[i]:
+                states[i], ages[i] = build.first(observation), 0
