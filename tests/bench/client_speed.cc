@@ -1,9 +1,11 @@
 // Times the C++ client against a server of its own: single calls, and the writer's rate.
 #include <algorithm>
+#include <ctime>
 #include <iostream>
 
 #include "absl/strings/str_format.h"
 #include "client/controller.h"
+#include "client/local_policy.h"
 #include "client/plants/plant.h"
 #include "client/writer.h"
 #include "grpc/health/v1/health.grpc.pb.h"
@@ -48,12 +50,32 @@ double Fill(const Client& client, const plants::Plant& plant, int transitions) {
   });
 }
 
+// The calls are too short to time one by one.
+void TimeLocalPolicy(const Client& client, const plants::Plant& plant) {
+  const auto local = LocalPolicy::Open(client, plant.name).value();
+  plants::Random random(2);
+  std::vector<plants::Vector> states(100'000);
+  for (const bool anywhere : {false, true}) {
+    for (plants::Vector& state : states) {
+      const v1::Point point = plant.RandomPoint(random);
+      state = anywhere ? plants::Vector(point.state().begin(), point.state().end())
+                       : plant.Start(random);
+    }
+    const std::clock_t start = std::clock();
+    for (const plants::Vector& state : states) Require(local->current()->Act({state}).status());
+    absl::PrintF("%-40s mean %8.2f us of CPU\n",
+                 "In process, " + plant.name + (anywhere ? ", anywhere" : ", starts"),
+                 1e6 * (std::clock() - start) / CLOCKS_PER_SEC / states.size());
+  }
+}
+
 void TimeActions(const Client& client, const plants::Plant& plant) {
   Fill(client, plant, 1000);
   v1::SettleRequest settle;
   settle.set_store(plant.name);
   Require(client.Settle(settle).status());
 
+  TimeLocalPolicy(client, plant);
   plants::Random random(2);
   PrintLatency("Act, " + plant.name, [&] {
     v1::ActRequest request;

@@ -182,3 +182,21 @@ def test_nested_and_discrete_spaces(client):
     assert_array_equal(log.states, [[6, 0.5]] * 20)
     assert_array_equal(log.actions[:, 0], log.rewards)
     assert set(log.rewards) <= {-1, 0, 1}
+
+
+@pytest.mark.parametrize("mode", [None, *MODES])
+def test_past_values_stay_within_their_episode(client, mode):
+    env = gym.vector.SyncVectorEnv([Counter] * 2, autoreset_mode=mode) if mode else Counter()
+    log = log_of(env, client, 12, delay=1, past=[{"axis": "observation", "steps": 1}])
+    assert sorted(log.states[:, :2].tolist()) == [[1, 0]] * 4 + [[2, 1]] * 4
+    assert_array_equal(log.next_states[:, 1:], np.c_[log.states[:, 0], log.actions])
+
+
+def test_a_reward_with_a_parameter_sets_the_goal(client):
+    goal = {"reward": "-abs(action - wanted)", "parameters": [qbound.axis("wanted", -0.5, 0.5)]}
+    with Agent(Counter(), server=client, envelope={"observation": (0, 3)}, **goal) as agent:
+        agent.train(60)
+        assert agent.spec.state[0].envelope.max == 3
+        for wanted in (-0.3, 0.2):
+            assert_allclose(agent.act([1], parameters=[wanted]), wanted, atol=0.05)
+            assert_allclose(agent.run(parameters=[wanted]), 3 * wanted, atol=0.15)

@@ -23,7 +23,7 @@ _VARINT, _FIXED64, _DELIMITED = 0, 1, 2  # protobuf's wire types
 
 
 def vector(numbers: ArrayLike) -> list[float]:
-    if type(numbers) is tuple and not numbers:
+    if isinstance(numbers, tuple) and not numbers:
         return []  # the default of most arguments, for which NumPy would take a microsecond
     return np.asarray(numbers, dtype=np.float64).ravel().tolist()
 
