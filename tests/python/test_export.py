@@ -164,7 +164,8 @@ def test_the_file_keeps_the_past_and_survives_bad_input(qb, client, tmp_path):
     (tmp_path / "user.cc").write_text(
         '#define OVEN_DECLARATIONS_ONLY\n#include "oven_policy.c"\n'
         "static_assert(OVEN_STATES == 2 && OVEN_MEASURED == 1 && OVEN_PARAMETERS == 1);\n"
-        f"static_assert(OVEN_OUTSIDE_ENVELOPE == {OUTSIDE_ENVELOPE} && OVEN_BAD_INPUT == {BAD_INPUT});"
+        f"static_assert(OVEN_OUTSIDE_ENVELOPE == {OUTSIDE_ENVELOPE});\n"
+        f"static_assert(OVEN_BAD_INPUT == {BAD_INPUT});\n"
     )
     oven = load(tmp_path, "oven.so", "gcc", "-Werror", "oven_policy.c", "user.cc")
     state, action, applied = doubles([9, 9]), doubles([0]), 0
