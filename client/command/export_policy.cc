@@ -100,14 +100,14 @@ void ReportBounds(Session& session, const v1::GetPolicyRequest& source,
   int asked = 0;
   int overruled = 0;
   for (const exported::Start& start : starts) {
-    request.clear_state();
-    for (int i = 0; i < full.layout().states; ++i) {
-      request.add_state(QbDecode(&full.layout().state[i], start[i]));
-    }
+    std::vector<double> state(full.layout().states);
+    for (size_t i = 0; i < state.size(); ++i)
+      state[i] = QbDecode(&full.layout().state[i], start[i]);
+    request.mutable_state()->Assign(state.begin(), state.end());
     const v1::ActResponse reply = Must(session.client().Act(request));
     if (reply.guarantee() != v1::GUARANTEE_CERTIFIED) return;
     if (reply.version() != full.version()) break;
-    const client::Answer answer = Must(full.Act({.state = request.state()}));
+    const client::Answer answer = Must(full.Act({state}));
     overruled += std::ranges::equal(answer.action(), reply.action()) ? 0 : 1;
     ++asked;
   }

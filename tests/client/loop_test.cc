@@ -132,9 +132,9 @@ TEST_F(DeviceTest, ALocalPolicyActsAsTheServerDoesAndOutlivesIt) {
     request.add_max_deviation(i / 25.0);
     const v1::ActResponse reply = client_.Act(request).value();
     const Answer answer = first
-                              ->Act({.state = request.state(),
-                                     .baseline = request.baseline(),
-                                     .max_deviation = request.max_deviation()})
+                              ->Act({.state = Numbers{point.state(0)},
+                                     .baseline = Numbers{point.action(0)},
+                                     .max_deviation = Numbers{i / 25.0}})
                               .value();
     EXPECT_EQ(answer.action()[0], reply.action(0));
     EXPECT_EQ(first->version(), reply.version());
