@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 import grpc
 from google.protobuf.message import Message
 
-from qbound.v1 import backup_pb2, learning_pb2, log_pb2, policy_pb2, store_pb2
+from qbound.v1 import backup_pb2, learning_pb2, log_pb2, policy_pb2, store_pb2, version_pb2
 
 Reply = TypeVar("Reply", bound=Message)
 File = str | os.PathLike[str]
@@ -20,7 +20,7 @@ RETRY_PAUSE = 0.02
 
 _PATHS = {
     method.output_type.full_name: f"/{service.full_name}/{method.name}"
-    for module in (backup_pb2, learning_pb2, log_pb2, policy_pb2, store_pb2)
+    for module in (backup_pb2, learning_pb2, log_pb2, policy_pb2, store_pb2, version_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }
