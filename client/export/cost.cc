@@ -14,7 +14,7 @@ constexpr uint64_t kRound = 6;
 constexpr uint64_t kWrap = 7 + kRound;
 constexpr uint64_t kToUnit = 7 + kWrap;
 constexpr uint64_t kFromUnit = 5 + kRound;
-constexpr uint64_t kSnap = 7 + kRound;
+constexpr uint64_t kSnap = 7 + kRound;    // or kWrap in its place
 constexpr uint64_t kCombine = 6 + kSnap;  // for each action axis
 constexpr uint64_t kRemainder = 160;      // of a million turns
 constexpr uint64_t kWholePower = 2 * 64;
@@ -23,8 +23,8 @@ constexpr uint64_t kLog = 80 + 2 * 1075;  // from the least positive number
 constexpr uint64_t kSin = 70 + kRound;
 
 // The frames of the deepest chain of calls, without optimisation.
-constexpr uint64_t kFixedStack = 2560;
-constexpr uint64_t kProgramStack = 768;
+constexpr uint64_t kFixedStack = 4352;
+constexpr uint64_t kProgramStack = 512;
 
 uint64_t FactorAt(const QbFactor& factor) { return factor.kind == kQbWave ? 22 + kWrap : 8; }
 
@@ -89,9 +89,20 @@ uint64_t PathValue(const QbMesh& mesh) {
   return sum;
 }
 
+// Of so many actions in a table, on a mesh or not.
+uint64_t LookUp(const QbPolicy& policy, int actions) {
+  const QbModel& model = policy.model;
+  if (policy.mesh.rulers == nullptr)
+    return 2 * (model.states + model.actions) * (5 + 2 * kFromUnit);
+  const uint64_t corners =
+      policy.settings->interpolation == kQbBarycentric ? model.states + 1 : 1 << model.states;
+  return 20 * (model.states + model.actions) + PathValue(policy.mesh) +
+         corners * (10 + 2 * model.states + 2 * actions);
+}
+
 uint64_t LookAhead(const QbPolicy& policy) {
   const QbModel& model = policy.model;
-  if (policy.values == nullptr) return (model.states + model.actions) * (5 + 2 * kFromUnit);
+  if (policy.values == nullptr) return LookUp(policy, 1);
   const uint64_t step = Step(model) + PathValue(policy.mesh) + 2;
   return step +
          (policy.settings->depth - 1) * QbGridSize(&policy) * (step + model.actions * kCombine);
@@ -114,8 +125,9 @@ uint64_t Act(const QbPolicy& policy, const QbLayout& layout) {
 uint64_t Encode(const QbDimension& axis) { return 30 + (axis.periodic != 0 ? kRemainder : 0); }
 
 uint64_t Decide(const QbPolicy& policy, const QbLayout& layout) {
-  uint64_t once = policy.model.states * kToUnit + 10 +
-                  (policy.values != nullptr ? PathValue(policy.mesh) : 2 * LookAhead(policy));
+  uint64_t once =
+      policy.model.states * kToUnit + 10 +
+      (policy.values != nullptr ? PathValue(policy.mesh) : LookUp(policy, QbGridSize(&policy)));
   for (const QbDimension& axis : std::span(layout.state, layout.states + layout.parameters)) {
     once += Encode(axis);
   }

@@ -128,9 +128,10 @@ class Tables {
   }
 
   std::string Literal(const QbSettings& settings) {
-    const auto& [discount, scale, outside_cost, unknown_value, levels, depth, regulator] = settings;
+    const auto& [discount, scale, outside_cost, unknown_value, levels, depth, interpolation,
+                 regulator] = settings;
     const auto& [centre, gain, shape, radius] = regulator;
-    return Braced(discount, scale, outside_cost, unknown_value, levels, depth,
+    return Braced(discount, scale, outside_cost, unknown_value, levels, depth, interpolation,
                   Braced(centre, gain, shape, radius));
   }
 

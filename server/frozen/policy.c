@@ -162,7 +162,8 @@ static double QbTry(struct QbSearch* search, const double* point) {
 static double QbTryAlong(struct QbSearch* search, int axis, double z) {
   double point[kQbMaxAxes];
   for (int i = 0; i < kQbMaxAxes; ++i) point[i] = search->best[i];
-  point[axis] = QbSnap(&search->policy->model.axes[axis], z);
+  const struct QbAxis* along = &search->policy->model.axes[axis];
+  point[axis] = along->periodic ? QbWrap(z) : QbSnap(along, z);
   return QbTry(search, point);
 }
 
@@ -197,8 +198,8 @@ void QbGridAction(const struct QbPolicy* policy, int index, double* point) {
 static void QbRefine(struct QbSearch* search, int a, int levels) {
   const int i = search->policy->model.states + a;
   const struct QbAxis* axis = &search->policy->model.axes[i];
-  const double lo = search->lo[a];
-  const double hi = search->hi[a];
+  double lo = search->lo[a];
+  double hi = search->hi[a];
   if (axis->step > 0) {  // its values need have no order, so all are tried
     const int count = QbClamp(QbRound((hi - lo) / axis->step) + 1, 1, 4096);
     for (int k = 0; count > levels && k < count; ++k) {
@@ -207,6 +208,10 @@ static void QbRefine(struct QbSearch* search, int a, int levels) {
     return;
   }
   double reach = (hi - lo) / (levels > 1 ? levels - 1 : 1);
+  if (axis->periodic && hi - lo > 2 - 1e-9) {  // a whole turn, so the best may lie over the seam
+    lo = -2;
+    hi = 2;
+  }
   for (int round = 0; round < 2 && reach > 0; ++round) {
     reach *= round == 0 ? 0.5 : 0.25;
     const double from = search->best[i];

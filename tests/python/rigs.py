@@ -37,24 +37,35 @@ def dial(client):
     """A periodic state and action, and a discrete action whose values are not in order."""
     turn = {"min": -math.pi, "max": math.pi, "periodic": True}
     gears = [0.7, 0.1, 0.8]
-    state = [qbound.axis(HOSTILE, **turn, envelope={"min": -3, "max": 3})]
+    state = [qbound.axis("angle", **turn, envelope={"min": -3, "max": 3})]
     action = [qbound.axis("heading", **turn), qbound.axis("gear", values=gears)]
     random = np.random.default_rng(0)
     angle, heading = random.uniform(-math.pi, math.pi, (2, 300))
     gear = random.choice(gears, 300)
-    store = client.create_store("7.dial", qbound.spec(state, action, 0.5))
-    reward = np.cos(heading - angle) - gear * np.sin(angle)
-    store.submit(angle, np.c_[heading, gear], reward, angle + 0.3 * gear)
+    reward = "cos(heading - angle) - gear^2 * sin(angle)"
+    store = client.create_store("7.dial", qbound.spec(state, action, 0.5, reward=reward))
+    store.submit(angle, np.c_[heading, gear], None, angle + 0.3 * gear)
     return store
 
 
 def ladder(client):
     """All discrete, so its policy is a table."""
     rungs, moves = np.array([(rung, move) for rung in range(5) for move in (-1, 0, 1)]).T
-    state, action = [qbound.axis("rung", values=range(5))], [qbound.axis("go", values=[-1, 0, 1])]
+    state, action = [qbound.axis(HOSTILE, values=range(5))], [qbound.axis("go", values=[-1, 0, 1])]
     store = client.create_store("ladder", qbound.spec(state, action, 0.9))
     after = np.clip(rungs + moves, 0, 4)
     store.submit(rungs, moves, -np.abs(after - 3), after)
+    return store
+
+
+def lattice(client):
+    """Its policy is a table on a fixed mesh."""
+    mesh = {"vertices": [5, 5, 3], "interpolation": "INTERPOLATION_MULTILINEAR"}
+    state, action = [qbound.axis(name, -1, 1) for name in "xv"], [qbound.axis("a", -1, 1)]
+    store = client.create_store("lattice", qbound.spec(state, action, 0.8, mesh=mesh))
+    states, actions = store.suggest(75)
+    after = np.clip(states + 0.3 * np.c_[states[:, 1], actions], -1, 1)
+    store.submit(states, actions, -np.abs(after[:, 0]), after)
     return store
 
 

@@ -170,7 +170,7 @@ def test_a_damaged_policy_is_refused(client):
     for damage in (
         lambda reply: setattr(reply, "image", reply.image[:-8]),
         lambda reply: reply.spec.state.add(name="more"),
-        lambda reply: setattr(reply.spec.state[0], "previous", "rung"),
+        lambda reply: setattr(reply.spec.state[0], "previous", rigs.HOSTILE),
     ):
         reply = client.call(GetPolicyRequest(store="ladder"), GetPolicyResponse)
         damage(reply)
