@@ -13,6 +13,7 @@ namespace qbound::client {
 namespace {
 
 constexpr size_t kImportChunkBytes = 1 << 20;
+constexpr int kRedirects = 3;
 
 template <typename Message, typename Visit>
 absl::Status ReadAll(grpc::ClientReader<Message>& reader, const Visit& visit) {
@@ -52,8 +53,15 @@ Client Client::WithTimeout(Duration timeout) const {
   return client;
 }
 
-std::unique_ptr<grpc::ClientContext> Client::NewContext(Duration timeout) const {
-  auto context = connection_.NewContext();
+Client Client::OnShard(uint32_t shard) const {
+  Client client = *this;
+  client.connection_ = connection_.OnShard(shard);
+  return client;
+}
+
+std::unique_ptr<grpc::ClientContext> Client::NewContext(const std::string& store,
+                                                        Duration timeout) const {
+  auto context = connection_.NewContext(store);
   context->set_deadline(std::chrono::system_clock::now() + timeout);
   context->set_wait_for_ready(connection_.options().wait_for_server);
   return context;
@@ -66,12 +74,14 @@ absl::Status Client::Exchange(const Message& request, Message& response, Effort 
   const Duration timeout = effort == Effort::kLong ? long_timeout_ : timeout_;
   const bool retry = repeat == Repeat::kSafe && connection_.options().wait_for_server;
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  while (true) {
-    const auto context = NewContext(deadline - std::chrono::steady_clock::now());
+  const std::string store = StoreOf(request);
+  for (int redirects = 0;;) {
+    const auto context = NewContext(store, deadline - std::chrono::steady_clock::now());
     // Failing and trying again keeps the reason, which gRPC's own waiting hides.
     if (retry) context->set_wait_for_ready(false);
     absl::Status status = FromGrpc(grpc::internal::BlockingUnaryCall(
         connection_.channel().get(), method, context.get(), request, &response));
+    if (connection_.Redirect(store, *context, status) && ++redirects <= kRedirects) continue;
     if (!retry || !absl::IsUnavailable(status) ||
         std::chrono::steady_clock::now() + 3 * kRetryPause > deadline) {
       return status;
@@ -181,7 +191,7 @@ absl::StatusOr<v1::SalvageStoreResponse> Client::SalvageStore(
 absl::Status Client::ReadTransitions(
     const v1::ReadTransitionsRequest& request,
     const std::function<void(const v1::ReadTransitionsResponse&)>& visit) const {
-  const auto context = NewContext(long_timeout_);
+  const auto context = NewContext(request.store(), long_timeout_);
   return ReadAll(
       *v1::LogService::Stub(connection_.channel()).ReadTransitions(context.get(), request), visit);
 }
@@ -189,7 +199,7 @@ absl::Status Client::ReadTransitions(
 absl::Status Client::ExportStore(const std::string& store, std::ostream& file) const {
   v1::ExportStoreRequest request;
   request.set_store(store);
-  const auto context = NewContext(long_timeout_);
+  const auto context = NewContext(store, long_timeout_);
   const auto reader =
       v1::BackupService::Stub(connection_.channel()).ExportStore(context.get(), request);
   const absl::Status status = ReadAll(*reader, [&](const v1::ExportStoreResponse& response) {
@@ -200,7 +210,7 @@ absl::Status Client::ExportStore(const std::string& store, std::ostream& file) c
 
 absl::StatusOr<v1::ImportStoreResponse> Client::ImportStore(const std::string& store,
                                                             std::istream& file) const {
-  const auto context = NewContext(long_timeout_);
+  const auto context = NewContext(store, long_timeout_);
   v1::ImportStoreResponse response;
   const auto writer =
       v1::BackupService::Stub(connection_.channel()).ImportStore(context.get(), &response);

@@ -30,6 +30,8 @@ class Client {
 
   // The same connection, with this deadline on every call.
   Client WithTimeout(Duration timeout) const;
+  // The same, with every call sent to this shard of a fleet.
+  Client OnShard(uint32_t shard) const;
 
   Result<v1::CreateStoreResponse> CreateStore(const v1::CreateStoreRequest& request) const;
   Result<v1::GetStoreResponse> GetStore(const v1::GetStoreRequest& request) const;
@@ -84,7 +86,7 @@ class Client {
   explicit Client(Connection connection);
 
   // A context for a call that is made once.
-  std::unique_ptr<grpc::ClientContext> NewContext(Duration timeout) const;
+  std::unique_ptr<grpc::ClientContext> NewContext(const std::string& store, Duration timeout) const;
 
   absl::Status Exchange(const Message& request, Message& response, Effort effort,
                         Repeat repeat) const;

@@ -5,13 +5,18 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
+#include <mutex>
 #include <sstream>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace qbound::client {
 namespace {
+
+constexpr size_t kLongestStoreName = 63;
 
 // Leaves `text` alone if no path is given.
 absl::Status ReadOptionFile(const char* option, const std::string& path, std::string& text) {
@@ -72,6 +77,11 @@ grpc::ChannelArguments Arguments(const Options& options) {
 
 }  // namespace
 
+struct Connection::Redirects {
+  std::mutex mutex;
+  std::map<std::string, std::string> shards;  // by store
+};
+
 absl::StatusOr<Connection> Connection::Open(Options options) {
   const std::string& address = options.address;
   if (address.find(':') == std::string::npos || address.starts_with("http://") ||
@@ -85,20 +95,68 @@ absl::StatusOr<Connection> Connection::Open(Options options) {
   connection.channel_ =
       grpc::CreateCustomChannel(options.address, *credentials, Arguments(options));
   connection.options_ = std::move(options);
+  connection.redirects_ = std::make_shared<Redirects>();
   return connection;
 }
 
-std::unique_ptr<grpc::ClientContext> Connection::NewContext() const {
+Connection Connection::OnShard(uint32_t shard) const {
+  Connection connection = *this;
+  connection.options_.shard = shard;
+  return connection;
+}
+
+std::unique_ptr<grpc::ClientContext> Connection::NewContext(const std::string& store) const {
   auto context = std::make_unique<grpc::ClientContext>();
   if (!options_.token.empty()) context->AddMetadata("authorization", "Bearer " + options_.token);
+  if (options_.shard) context->AddMetadata(kShardHeader, absl::StrCat(*options_.shard));
+  // A name that no header can carry is no store's, and any shard will say so.
+  if (!store.empty() && store.size() <= kLongestStoreName &&
+      std::ranges::all_of(store, absl::ascii_isgraph)) {
+    context->AddMetadata(kStoreHeader, store);
+    const std::lock_guard lock(redirects_->mutex);
+    const auto redirect = redirects_->shards.find(store);
+    if (!options_.shard && redirect != redirects_->shards.end())
+      context->AddMetadata(kShardHeader, redirect->second);
+  }
   return context;
+}
+
+bool Connection::Redirect(const std::string& store, const grpc::ClientContext& context,
+                          const absl::Status& status) const {
+  if (!absl::IsUnavailable(status) || options_.shard) return false;
+  const auto& trailers = context.GetServerTrailingMetadata();
+  const auto home = trailers.find(kHomeHeader);
+  const std::lock_guard lock(redirects_->mutex);
+  redirects_->shards.erase(store);
+  if (home == trailers.end()) return false;
+  redirects_->shards[store].assign(home->second.data(), home->second.size());
+  return true;
 }
 
 void Connection::AdvanceConnecting() const {
   channel_->WaitForConnected(std::chrono::system_clock::now() + kRetryPause);
 }
 
+std::string StoreOf(const google::protobuf::Message& request) {
+  const google::protobuf::Reflection& reflection = *request.GetReflection();
+  if (const auto* field = request.GetDescriptor()->FindFieldByName("store")) {
+    return reflection.GetString(request, field);
+  }
+  for (const char* name : {"submit", "act"}) {
+    const auto* part = request.GetDescriptor()->FindFieldByName(name);
+    if (part != nullptr && reflection.HasField(request, part)) {
+      return StoreOf(reflection.GetMessage(request, part));
+    }
+  }
+  return "";
+}
+
 absl::Status FromGrpc(const grpc::Status& status) {
+  // How a proxy ends a call whose shard has gone.
+  if (status.error_code() == grpc::INTERNAL &&
+      absl::StrContains(status.error_message(), "RST_STREAM")) {
+    return absl::UnavailableError("the call was cut off: " + status.error_message());
+  }
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
 

@@ -28,7 +28,7 @@ class Link {
 
   // A broken stream shows in the Receive of this request's reply, after all earlier replies.
   void Send(const Request& request) {
-    if (!stream_) Open();
+    if (!stream_) Open(StoreOf(request));
     stream_->Write(request);
   }
 
@@ -45,11 +45,11 @@ class Link {
   }
 
  private:
-  void Open() {
+  void Open(const std::string& store) {
     connection_.AdvanceConnecting();
     {
       const std::lock_guard lock(mutex_);
-      context_ = connection_.NewContext();
+      context_ = connection_.NewContext(store_ = store);
       if (cancelled_) context_->TryCancel();
     }
     stream_ = open_(context_.get());
@@ -57,6 +57,7 @@ class Link {
 
   absl::Status Close() {
     const absl::Status status = FromGrpc(stream_->Finish());
+    connection_.Redirect(store_, *context_, status);
     stream_.reset();
     return status.ok() ? absl::UnavailableError("the server ended the stream") : status;
   }
@@ -67,6 +68,7 @@ class Link {
   bool cancelled_ = false;
   std::unique_ptr<grpc::ClientContext> context_;
   std::unique_ptr<Stream> stream_;
+  std::string store_;
 };
 
 }  // namespace qbound::client

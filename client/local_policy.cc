@@ -85,7 +85,7 @@ absl::StatusOr<std::shared_ptr<const FrozenPolicy>> LocalPolicy::Fetch(
 void LocalPolicy::Run() {
   std::shared_ptr<const FrozenPolicy> held;
   while (true) {
-    auto context = connection_.NewContext();
+    auto context = connection_.NewContext(request_.store());
     {
       Lock lock(mutex_);
       if (changed_.wait_for(lock, period_, [&] { return stopping_; })) return;

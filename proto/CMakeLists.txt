@@ -29,7 +29,7 @@ list(TRANSFORM stems REPLACE "\\.proto$" "")
 # The client needs stubs for streams only.
 qbound_proto_library(qbound_proto ${CMAKE_CURRENT_SOURCE_DIR} FILES ${stems}
   STUBS qbound/v1/learning qbound/v1/policy qbound/v1/log qbound/v1/backup qbound/v1/verify
-        qbound/v1/version)
+        qbound/v1/version qbound/v1/shard)
 
 # gRPC's standard services. The server implements them itself, so that reflection can describe
 # health, and so that tokens guard reflection.

@@ -4,8 +4,10 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "client/command/input.h"
 #include "client/command/session.h"
+#include "client/command/spec_flags.h"
 #include "client/command/status.h"
 #include "client/command/text.h"
 
@@ -111,23 +113,32 @@ void AddImportStore(CLI::App& app, Session& session) {
 
 void AddBackup(CLI::App& app, Session& session) {
   CLI::App& command = AddCommand(app, "backup", "Copy all stores to a folder on the server",
-                                 {"qbound backup 2027-01-31"});
+                                 {"qbound backup 2027-01-31", "qbound backup monday --replace"});
   const auto request = std::make_shared<v1::BackupRequest>();
   command.add_option("name", *request->mutable_name(), "The folder's name")->required();
-  command.callback([&session, request] {
+  const CLI::Option* replace =
+      command.add_flag("--replace")
+          ->description("An older backup of that name gives way, once this one is whole");
+  command.callback([&session, request, replace] {
+    request->set_replace(replace->count() > 0);
     const auto response = Must(session.client().Backup(*request));
     Table table({"path", response.path()});
     table.Add({"stores", absl::StrCat(response.stores())});
     table.Add({"transitions", absl::StrCat(response.transitions())});
     session.Print(response, table.Text());
+    if (response.left_out().empty()) return;
+    throw std::runtime_error("these stores are damaged, and not in the backup: " +
+                             absl::StrJoin(response.left_out(), ", "));
   });
 }
 
 void AddSalvage(CLI::App& app, Session& session) {
   StoreCommand<v1::SalvageStoreRequest> command(
       app, "salvage", "Rebuild a damaged store from what is left of its log",
-      {"qbound salvage rig"});
-  command.OnRun([&session](auto& request) {
+      {"qbound salvage rig", "qbound salvage rig --spec rig.json    if its spec is damaged too"});
+  const auto spec = std::make_shared<SpecFlags>(command.flags);
+  command.OnRun([&session, spec](auto& request) {
+    if (!spec->empty()) *request.mutable_spec() = spec->ApplyTo({});
     const auto response = Must(session.client().SalvageStore(request));
     Table losses;
     for (const std::string& lost : response.lost()) losses.Add({"LOST", lost});

@@ -32,6 +32,7 @@ Session::Session(CLI::App& app) {
       "The name in the server's certificate, if not HOST")
       ->type_name("NAME");
   add("--token-file", options_.token_file, "QBOUND_CLIENT_TOKEN_FILE", "Holds a bearer token");
+  app.add_option("--shard", options_.shard, "In a fleet: ask this shard alone")->type_name("N");
   app.add_option("--timeout", timeout_seconds_,
                  "A call's deadline. Default 30, or 3600 for settling and copying")
       ->type_name("SECONDS")

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "server/bounds/lending.h"
 #include "server/bounds/premises.h"
 
 namespace qbound {
@@ -26,7 +27,8 @@ class Bounds {
 
   // Where to sample next, to narrow V* over `starts` or else Q* everywhere. Points that were handed
   // out recently are not repeated.
-  virtual std::vector<Point> Suggest(int count, const std::optional<Box>& starts) const = 0;
+  virtual std::vector<Point> Suggest(int count, const std::optional<Box>& starts,
+                                     const Lending& lending) const = 0;
 
   // The width that the noise alone leaves.
   virtual double NoiseWidth() const = 0;

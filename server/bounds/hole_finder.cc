@@ -5,8 +5,10 @@ namespace {
 
 constexpr int kProbesASuggestion = 8;
 constexpr int kFewestProbes = 4096;
-constexpr size_t kMostProbes = 2'000'000;
-constexpr size_t kMostLeases = 400'000;
+// Of Lending::max_bytes, a quarter is for probes in a heap that may be half full, and the rest for
+// leases, each also in a leaf that may be.
+constexpr size_t kBytesAProbe = size_t{4} * 32;
+constexpr size_t kBytesALease = size_t{4} * 384 / 3;
 
 // A sample at another one's successor narrows that one too, which makes a smaller hole worth it.
 constexpr int kProbesASuccessor = 6;
@@ -60,34 +62,38 @@ Point HoleFinder::TakeBest(Probes& probes, const Locate& locate, const Terrain& 
   }
   const Point point = locate(best);
   leased_.Insert(0, point, [](int) { return true; });
-  leases_.emplace_back(Clock::now(), point);
+  leases_.push_back(
+      {terrain.lending.now, point, &probes == &probes_ ? std::optional(best) : std::nullopt});
   return point;
 }
 
-void HoleFinder::ExpireLeases(const Terrain& terrain) {
-  const auto now = Clock::now();
+std::vector<HoleFinder::Probe> HoleFinder::ExpireLeases(const Terrain& terrain) {
+  const auto& [max_bytes, now] = terrain.lending;
+  const size_t room = max_bytes / kBytesALease;
+  if (probes_.size() > max_bytes / kBytesAProbe) probes_ = {};
   if (leases_.empty() ||
-      (now - leases_.front().first < 2 * kSuggestionLease && leases_.size() < kMostLeases)) {
-    return;
+      (now - leases_.front().since < 2 * kSuggestionLease && leases_.size() <= room)) {
+    return {};
   }
-  bool unanswered = false;
-  size_t expired = 0;
-  for (; expired < leases_.size() && (now - leases_[expired].first > kSuggestionLease ||
-                                      leases_.size() - expired > kMostLeases / 2);
-       ++expired) {
-    unanswered = unanswered || terrain.tree == nullptr ||
-                 terrain.tree->Lowest(leases_[expired].second, {.flat = true}).value > 0;
+  std::vector<Probe> returned;
+  for (; !leases_.empty(); leases_.pop_front()) {
+    const Lease& lease = leases_.front();
+    const bool overdue = now - lease.since > kSuggestionLease;
+    if (!overdue && leases_.size() <= room / 2) break;
+    if (terrain.tree != nullptr && terrain.tree->Lowest(lease.point, {.flat = true}).value <= 0)
+      continue;
+    // A hole has opened again, so the scores are no longer upper bounds.
+    probes_ = {};
+    if (overdue && lease.probe && terrain.tree != nullptr) returned.push_back(*lease.probe);
   }
-  leases_.erase(leases_.begin(), leases_.begin() + static_cast<ptrdiff_t>(expired));
   leased_ = PyramidTree(space_, leased_.weights());
-  for (const auto& lease : leases_) leased_.Insert(0, lease.second, [](int) { return true; });
-  // Holes have opened again, so the scores are no longer upper bounds.
-  if (unanswered) probes_ = {};
+  for (const Lease& lease : leases_) leased_.Insert(0, lease.point, [](int) { return true; });
+  return returned;
 }
 
 std::vector<Point> HoleFinder::Anywhere(int count, const Terrain& terrain) {
   const std::lock_guard lock(mutex_);
-  ExpireLeases(terrain);
+  const std::vector<Probe> returned = ExpireLeases(terrain);
   const Box box = space_.box();
   const int samples = terrain.samples == nullptr ? 0 : terrain.samples->size();
   const Locate locate = [&](const Probe& probe) {
@@ -101,8 +107,8 @@ std::vector<Point> HoleFinder::Anywhere(int count, const Terrain& terrain) {
     while (probes-- > 0) probes_.push(Scored({0, drawn_++, follows}, locate, terrain));
   };
 
-  if (probes_.size() > kMostProbes) probes_ = {};
   if (probes_.empty()) add_probes(kFewestProbes, PyramidTree::kNone);
+  for (const Probe& probe : returned) probes_.push(Scored(probe, locate, terrain));
   for (followed_ = std::max(followed_, samples - 4 * count); followed_ < samples; ++followed_) {
     if (!terrain.samples->terminated(followed_)) add_probes(kProbesASuccessor, followed_);
   }
@@ -111,6 +117,7 @@ std::vector<Point> HoleFinder::Anywhere(int count, const Terrain& terrain) {
     add_probes(kProbesASuggestion, PyramidTree::kNone);
     points.push_back(TakeBest(probes_, locate, terrain));
   }
+  ExpireLeases(terrain);
   return points;
 }
 
@@ -128,6 +135,7 @@ std::vector<Point> HoleFinder::Among(int count, const Terrain& terrain,
     // A small discrete plant runs out of new points.
     points.push_back(probes.empty() ? choices[points.size()] : TakeBest(probes, locate, terrain));
   }
+  ExpireLeases(terrain);
   return points;
 }
 

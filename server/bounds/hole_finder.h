@@ -1,29 +1,29 @@
 #pragma once
 
-#include <chrono>
+#include <deque>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <queue>
 #include <vector>
 
+#include "server/bounds/lending.h"
 #include "server/bounds/samples.h"
 #include "server/bounds/value_slopes/pyramid_tree.h"
 
 namespace qbound {
-
-// How long a suggested point is left to whoever got it, before it may be suggested again.
-inline constexpr std::chrono::seconds kSuggestionLease{60};
 
 // Picks points to sample: those with the largest width × distance from any point that is sampled or
 // was handed out. The distance spreads a batch, and stops a region whose width no sample can lower
 // (its successors leave the box, say) from taking them all. Thread-safe.
 class HoleFinder {
  public:
-  // What is known so far. Without bounds, all are unset.
+  // What is known so far. Without bounds, the first three are unset.
   struct Terrain {
     const PyramidTree* tree = nullptr;
     const Samples* samples = nullptr;
     std::function<double(const Point&)> width;
+    Lending lending;
   };
 
   // Distances are Σ_i weight_i |Δx_i|. Every axis must have a finite range.
@@ -37,8 +37,6 @@ class HoleFinder {
                            const std::function<std::vector<Point>(uint64_t)>& draw);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   // A candidate with its last score. Scores only fall, so the top of a heap is the best once its
   // own is fresh.
   struct Probe {
@@ -50,17 +48,24 @@ class HoleFinder {
   };
   using Probes = std::priority_queue<Probe>;
 
+  struct Lease {
+    std::chrono::steady_clock::time_point since;
+    Point point;
+    std::optional<Probe> probe;  // if it came from the whole box
+  };
+
   using Locate = std::function<Point(const Probe&)>;
 
   Probe Scored(Probe probe, const Locate& locate, const Terrain& terrain) const;
   Point TakeBest(Probes& probes, const Locate& locate, const Terrain& terrain);
-  void ExpireLeases(const Terrain& terrain);
+  // Returns the probes whose time ran out before they were sampled.
+  std::vector<Probe> ExpireLeases(const Terrain& terrain);
 
   const Space space_;
   double diameter_ = 0;
   std::mutex mutex_;
   PyramidTree leased_;
-  std::vector<std::pair<Clock::time_point, Point>> leases_;
+  std::deque<Lease> leases_;
   Probes probes_;
   uint32_t drawn_ = 0;
   int followed_ = 0;  // samples whose successors have their probes

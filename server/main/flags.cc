@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 
 namespace qbound {
@@ -35,6 +36,16 @@ void AddSecurity(CLI::App& app, Flags& flags) {
   app.add_option("--token-file", files.tokens, "Lines of 'read-write TOKEN' or 'read-only TOKEN'")
       ->excludes(folder);
   app.add_flag("--insecure", flags.insecure, "Listen beyond loopback without TLS and credentials");
+}
+
+void AddFleet(CLI::App& app, HostOptions& host) {
+  app.option_defaults()->group("Fleet");
+  auto* shard = app.add_option("--shard", host.shard, "This server's number in a fleet, from 0")
+                    ->check(CLI::Range(0U, kMostShards - 1));
+  auto* proxy = app.add_option("--proxy", host.proxy, "HOST:PORT of the fleet's proxy");
+  shard->needs(proxy);
+  proxy->needs(shard);
+  app.add_option("--proxy-ca", host.proxy_ca, "Trust the proxy by this PEM [the server's own]");
 }
 
 void AddLimits(CLI::App& app, Flags& flags) {
@@ -67,6 +78,46 @@ void AddLimits(CLI::App& app, Flags& flags) {
   seconds("--stream-idle-seconds", flags.calls.stream_idle, "End a stream after this silence");
 }
 
+std::string VariableOf(const std::string& flag) {
+  return "QBOUND_" + absl::AsciiStrToUpper(absl::StrReplaceAll(flag, {{"-", "_"}}));
+}
+
+CLI::Option* AddConfig(CLI::App& app, std::string& path) {
+  return app.add_option("--config", path, "Lines of 'flag = value', such as: max-stores = 100")
+      ->envname(VariableOf("config"));
+}
+
+// Fills in the variables that are not set, so a flag comes before a variable, and that before this.
+void ReadConfig(const CLI::App& app, int argc, char** argv) {
+  std::string path;
+  CLI::App only_config;
+  only_config.allow_extras()->set_help_flag();
+  AddConfig(only_config, path);
+  only_config.parse(argc, argv);
+  if (path.empty()) return;
+  if (const std::string missing = CLI::ExistingFile(path); !missing.empty()) {
+    throw CLI::ValidationError("--config", missing);
+  }
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  if (!std::ifstream(path) || text.str().find('\0') != std::string::npos) {
+    throw CLI::ValidationError("--config", path + " must be readable, and UTF-8");
+  }
+  std::istringstream lines(absl::StrReplaceAll(text.str(), {{"\xef\xbb\xbf", ""}, {"\r", "\n"}}));
+  for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(lines)) {
+    const std::string variable = VariableOf(item.fullname());
+    const auto options = app.get_options(
+        [&](const CLI::Option* option) { return option->get_envname() == variable; });
+    if (options.empty()) {
+      throw CLI::ValidationError(path, "there is no flag called " + item.fullname());
+    }
+    if (item.inputs.size() != 1 && options[0]->get_delimiter() != ',') {
+      throw CLI::ValidationError(path, item.name + " takes one value; quote one that has spaces");
+    }
+    setenv(variable.c_str(), absl::StrJoin(item.inputs, ",").c_str(), /*overwrite=*/0);
+  }
+}
+
 }  // namespace
 
 std::variant<Flags, int> ParseFlags(int argc, char** argv) {
@@ -77,7 +128,9 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   CLI::App app(
       "qbound-server: learns controllers, and certified bounds on their values, from the "
       "transitions that plants send.");
-  app.footer("Each option can also come from the environment: QBOUND_DATA_DIR for --data-dir.");
+  app.footer(
+      "Each setting can also come from the environment, as QBOUND_DATA_DIR for --data-dir, or else "
+      "from --config.");
   app.add_option("--listen", flags.listen, "HOST:PORT for gRPC; port 0 takes a free one")
       ->capture_default_str();
   app.add_option("--http", flags.http, "HOST:PORT for the page, /metrics, /healthz and /readyz");
@@ -85,21 +138,27 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
       ->default_str("qbound-data");
   app.add_option("--backup-dir", flags.host.backup_dir, "Where backups go [DATA-DIR/backups]");
   AddSecurity(app, flags);
+  AddFleet(app, flags.host);
   AddLimits(app, flags);
   for (CLI::Option* option : app.get_options()) {
-    if (option == app.get_help_ptr()) continue;
-    const std::string name = absl::StrReplaceAll(option->get_lnames()[0], {{"-", "_"}});
-    option->envname("QBOUND_" + absl::AsciiStrToUpper(name));
+    if (option != app.get_help_ptr()) option->envname(VariableOf(option->get_lnames()[0]));
   }
   app.option_defaults()->group("Options");
+  std::string config;
+  AddConfig(app, config);
+  app.add_flag("--make-credentials", flags.make_credentials,
+               "Do not serve: only fill --credentials")
+      ->needs("--credentials");
   app.add_flag("--probe", flags.probe,
                "Do not serve: exit with 0 if the server of --data-dir is ready, else with 1");
   app.set_version_flag("--version", QBOUND_VERSION);
   try {
+    ReadConfig(app, argc, argv);
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error);
   }
+  flags.calls.memory = flags.host.server_memory;
   return flags;
 }
 

@@ -15,6 +15,7 @@ struct Flags {
   CredentialFiles credentials;
   bool insecure = false;
   bool probe = false;
+  bool make_credentials = false;
   HostOptions host;
   CallLimits calls;
 };

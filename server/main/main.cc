@@ -79,6 +79,7 @@ absl::Status Serve(const Flags& flags) {
     QB_ASSIGN_OR_RETURN(files, ProvideCredentials(flags.credentials_dir, flags.tls_names));
     files.client_ca = flags.credentials.client_ca;
   }
+  if (flags.make_credentials) return absl::OkStatus();
   QB_ASSIGN_OR_RETURN(const Credentials credentials, Credentials::Load(files));
   QB_ASSIGN_OR_RETURN(Endpoint listen,
                       SafeEndpoint("--listen", flags.listen, credentials, flags.insecure));
@@ -86,7 +87,9 @@ absl::Status Serve(const Flags& flags) {
   if (!flags.http.empty()) {
     QB_ASSIGN_OR_RETURN(web, SafeEndpoint("--http", flags.http, credentials, flags.insecure));
   }
-  QB_ASSIGN_OR_RETURN(const auto registry, Registry::Open(flags.data_dir, flags.host));
+  HostOptions host = flags.host;
+  if (host.proxy_ca.empty()) host.proxy_ca = files.certificate;
+  QB_ASSIGN_OR_RETURN(const auto registry, Registry::Open(flags.data_dir, host));
   Calls calls(*registry, credentials, flags.calls);
 
   std::unique_ptr<HttpServer> http;

@@ -1,8 +1,11 @@
 #include <google/protobuf/util/time_util.h>
 
+#include "absl/strings/str_format.h"
 #include "qbound/v1/backup.pb.h"
+#include "server/rpc/fleet.h"
 #include "server/rpc/routes.h"
 #include "server/store/copying.h"
+#include "server/store/inputs.h"
 
 namespace qbound {
 namespace {
@@ -32,8 +35,22 @@ absl::Status OnListSnapshots(Call&, Store& store, const v1::ListSnapshotsRequest
   return absl::OkStatus();
 }
 
+absl::Status OnAnotherShard(const Registry& registry, const std::string& name) {
+  for (uint32_t k = 1; k < 16 * kMostShards; ++k) {
+    const std::string other = absl::StrCat(name, "-", k);
+    if (!absl::IsNotFound(registry.Find(other).status())) continue;
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "new_store: '%s' belongs on another shard than the snapshot; '%s' would do", name, other));
+  }
+  return absl::FailedPreconditionError("new_store: belongs on another shard than the snapshot");
+}
+
 absl::Status OnRestoreSnapshot(Call& call, Store& store, const v1::RestoreSnapshotRequest& request,
                                v1::RestoreSnapshotResponse& reply) {
+  if (call.registry().Elsewhere(request.new_store())) {
+    QB_RETURN_IF_ERROR(CheckName("new_store", request.new_store()));
+    return OnAnotherShard(call.registry(), request.new_store());
+  }
   return Describe(RestoreSnapshot(call.registry(), store, request.snapshot(), request.new_store()),
                   reply);
 }
@@ -67,7 +84,15 @@ absl::Status OnImportStore(Call& call) {
 }
 
 absl::Status OnBackup(Call& call, const v1::BackupRequest& request, v1::BackupResponse& reply) {
-  QB_ASSIGN_OR_RETURN(reply, Backup(call.registry(), request.name(), call.cancelled()));
+  if (IsForWholeFleet(call)) return BackUpFleet(call, request, reply);
+  const Membership& membership = call.registry().membership();
+  // Or an empty disk would replace the backup that can mend it.
+  if (const auto state = membership.state();
+      membership.sharded() && (state.to == 0 || state.from != state.to)) {
+    return absl::FailedPreconditionError("the fleet is changing; finish qbound reshard first");
+  }
+  QB_ASSIGN_OR_RETURN(reply,
+                      Backup(call.registry(), request.name(), call.cancelled(), request.replace()));
   return absl::OkStatus();
 }
 

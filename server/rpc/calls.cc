@@ -2,6 +2,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
+#include "client/connection.h"
 #include "storage/bounded_parse.h"
 
 namespace qbound {
@@ -26,6 +27,12 @@ absl::Status FromWire(const grpc::ByteBuffer& bytes, Message& message) {
 grpc::ByteBuffer ToWire(const Message& message) {
   const grpc::Slice whole(message.SerializeAsString());
   return {&whole, 1};
+}
+
+std::string Call::Header(const char* name) const {
+  const auto header = context_.client_metadata().find(name);
+  if (header == context_.client_metadata().end()) return "";
+  return {header->second.data(), header->second.size()};
 }
 
 bool Call::Read(Message& request) {
@@ -56,6 +63,11 @@ absl::Status Calls::Admit(const Call& call, Right needed) const {
 
 grpc::Status Calls::Finish(const Call& call, const absl::Status& status, Clock::time_point began) {
   const absl::Status told = draining_ && absl::IsCancelled(status) ? Stopping() : status;
+  // So a client finds a store that has moved before the proxy knows, or has yet to.
+  const std::string store = absl::IsUnavailable(told) ? call.Header(client::kStoreHeader) : "";
+  if (const auto home = store.empty() ? std::nullopt : registry_.Elsewhere(store)) {
+    call.context_.AddTrailingMetadata(client::kHomeHeader, std::to_string(*home));
+  }
   metrics_.Observe(call.method_, told.code(), Clock::now() - began);
   return {static_cast<grpc::StatusCode>(told.code()),
           std::string(told.message().substr(0, kLongestMessage))};

@@ -13,6 +13,8 @@ namespace qbound {
 
 struct CallLimits {
   int max_streams = 1024;
+  // The budget of all stores, by which gRPC's buffers are sized.
+  size_t memory = size_t{4096} << 20;
   // A stream that moves no message for this long is ended.
   Clock::duration stream_idle = std::chrono::minutes(10);
 };
@@ -75,6 +77,9 @@ class Call {
 
   Registry& registry() const { return calls_.registry_; }
   bool server_ready() const { return calls_.ready(); }
+
+  // Empty if the caller sent none.
+  std::string Header(const char* name) const;
 
   // True once the caller has gone or the server is stopping.
   Cancelled cancelled() const {

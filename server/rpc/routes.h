@@ -77,6 +77,7 @@ void AddModelRoutes(Routes& routes);
 void AddVersionRoutes(Routes& routes);
 void AddLogRoutes(Routes& routes);
 void AddBackupRoutes(Routes& routes);
+void AddShardRoutes(Routes& routes);
 void AddHealthRoutes(Routes& routes);
 void AddReflectionRoutes(Routes& routes);
 

@@ -9,7 +9,8 @@ namespace {
 
 // Threads for unary calls, besides one for each stream.
 constexpr int kUnaryThreads = 512;
-constexpr size_t kTransportBytes = size_t{1} << 30;
+constexpr size_t kLeastTransportBytes = size_t{128} << 20;
+constexpr size_t kMostTransportBytes = size_t{1} << 30;
 constexpr std::chrono::milliseconds kGraceTime{500};
 
 std::shared_ptr<grpc::ServerCredentials> Transport(const Credentials& credentials) {
@@ -44,12 +45,13 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const std::string& a
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetMaxReceiveMessageSize(limits::kMessageBytes);
-  builder.SetResourceQuota(grpc::ResourceQuota()
-                               .SetMaxThreads(limits.max_streams + kUnaryThreads)
-                               .Resize(kTransportBytes));
+  builder.SetResourceQuota(
+      grpc::ResourceQuota()
+          .SetMaxThreads(limits.max_streams + kUnaryThreads)
+          .Resize(std::clamp(limits.memory / 4, kLeastTransportBytes, kMostTransportBytes)));
   for (const auto add :
        {AddStoreRoutes, AddLearningRoutes, AddPolicyRoutes, AddModelRoutes, AddVersionRoutes,
-        AddLogRoutes, AddBackupRoutes, AddHealthRoutes, AddReflectionRoutes}) {
+        AddLogRoutes, AddBackupRoutes, AddShardRoutes, AddHealthRoutes, AddReflectionRoutes}) {
     add(server->routes_);
   }
   builder.RegisterService(&server->routes_);

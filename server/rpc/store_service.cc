@@ -1,4 +1,5 @@
 #include "qbound/v1/store.pb.h"
+#include "server/rpc/fleet.h"
 #include "server/rpc/routes.h"
 
 namespace qbound {
@@ -19,7 +20,14 @@ absl::Status OnGetStore(Call& call, const v1::GetStoreRequest& request,
 }
 
 absl::Status OnListStores(Call& call, const v1::ListStoresRequest&, v1::ListStoresResponse& reply) {
-  for (const auto& store : call.registry().List()) *reply.add_stores() = store->Describe(false);
+  if (IsForWholeFleet(call)) return ListFleet(call, reply);
+  const Membership& membership = call.registry().membership();
+  // A shard that has lost its disk must not pass for one that has no stores.
+  if (membership.state().to == 0) QB_RETURN_IF_ERROR(membership.Admit("", false));
+  for (const auto& store : call.registry().List()) {
+    v1::Store& listed = *reply.add_stores() = store->Describe(false);
+    if (membership.IsMoving(store->name())) listed.set_state(v1::Store::STATE_LOADING);
+  }
   return absl::OkStatus();
 }
 

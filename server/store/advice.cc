@@ -19,7 +19,8 @@ constexpr int kSuggestedAtOnce = 10'000;
 
 // Without bounds, no place is wider than another: spread the points evenly.
 absl::StatusOr<std::vector<Point>> SpreadEvenly(Study& study, const Space& space, int count,
-                                                const std::optional<Box>& starts) {
+                                                const std::optional<Box>& starts,
+                                                const Lending& lending) {
   for (int i = 0; i < space.states; ++i) {
     if (std::isfinite(space.axes[i].range.width())) continue;
     return absl::FailedPreconditionError(
@@ -27,8 +28,8 @@ absl::StatusOr<std::vector<Point>> SpreadEvenly(Study& study, const Space& space
         ": Suggest needs a range on every axis; add one, or explore "
         "with POLICY_EXPLORE");
   }
-  if (!starts) return study.holes().Anywhere(count, {});
-  return study.holes().Among(count, {}, [&](uint64_t seed) {
+  if (!starts) return study.holes().Anywhere(count, {.lending = lending});
+  return study.holes().Among(count, {.lending = lending}, [&](uint64_t seed) {
     std::vector<Point> points(kChoicesAPoint * count);
     for (Point& point : points) point = PointAt(space, *starts, EvenShares(seed++));
     return points;
@@ -76,10 +77,11 @@ absl::Status Suggest(Study& study, const v1::SuggestRequest& request, const Canc
   for (int left = static_cast<int>(request.count()); left > 0; left -= at_once) {
     QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
     const int count = std::min(left, at_once);
+    const Lending lending{.max_bytes = SuggestionAllowance(study.host(), *view->syllabus)};
     QB_ASSIGN_OR_RETURN(const std::vector<Point> points,
                         dealer != nullptr   ? dealer->Deal(count, *view->estimate)
-                        : view->certificate ? view->bounds()->Suggest(count, starts)
-                                            : SpreadEvenly(study, space, count, starts));
+                        : view->certificate ? view->bounds()->Suggest(count, starts, lending)
+                                            : SpreadEvenly(study, space, count, starts, lending));
     for (const Point& point : points) {
       v1::Point& out = *reply.add_points();
       Decode(point, space, StateAxes(space), *out.mutable_state());

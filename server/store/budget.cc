@@ -7,7 +7,9 @@ namespace {
 
 constexpr size_t kLeastForAnEstimator = 256 << 10;
 
-size_t ForBounds(size_t budget) { return budget / 4 * 3; }
+size_t ForEstimates(size_t budget) { return budget / 4; }
+size_t ForSuggestions(size_t budget) { return budget / 16; }
+size_t ForBounds(size_t budget) { return budget - ForEstimates(budget) - ForSuggestions(budget); }
 
 }  // namespace
 
@@ -25,6 +27,11 @@ size_t ProverAllowance(const Host& host, const Syllabus& syllabus, size_t held, 
                   held + free / kProverCopies / host.options.learner_threads);
 }
 
+size_t SuggestionAllowance(const Host& host, const Syllabus& syllabus) {
+  return ForSuggestions(std::min(StoreBudget(host, syllabus),
+                                 host.options.server_memory / std::bit_ceil(host.stores.load())));
+}
+
 RationedEstimator::RationedEstimator(const Host& host, std::shared_ptr<const Syllabus> syllabus)
     : host_(host), syllabus_(std::move(syllabus)), allowance_(Allowance()), estimator_(Make()) {}
 
@@ -32,9 +39,10 @@ size_t RationedEstimator::Allowance() const {
   const size_t server = host_.options.server_memory;
   const size_t store = StoreBudget(host_, *syllabus_);
   // In steps, so that not every new store changes it.
-  const size_t equal = (server - ForBounds(server)) / std::bit_ceil(host_.stores.load());
-  const size_t own =
-      syllabus_->has_slopes() ? store - ForBounds(store) : store - std::min(store, pinned_);
+  const size_t equal = ForEstimates(server) / std::bit_ceil(host_.stores.load());
+  const size_t own = syllabus_->has_slopes()
+                         ? ForEstimates(store)
+                         : store - std::min(store, pinned_ + ForSuggestions(store));
   return std::max(kLeastForAnEstimator, std::min(equal, own) / kEstimatorCopies);
 }
 

@@ -6,8 +6,8 @@
 #include "server/store/host.h"
 #include "server/store/syllabus.h"
 
-// How memory is shared out. Of a store's budget, and of the server's, three quarters are for bounds
-// and one quarter for estimates.
+// How memory is shared out. Of a store's budget, and of the server's, a quarter is for
+// estimates, a sixteenth for remembering suggested points, and the rest for bounds.
 
 namespace qbound {
 
@@ -21,6 +21,9 @@ size_t StoreBudget(const Host& host, const Syllabus& syllabus);
 // What a prover that holds `held` bytes may grow to: its share of the store's budget, or less if
 // the server's is running out. The store's pins, of `pinned` bytes, come out of that share.
 size_t ProverAllowance(const Host& host, const Syllabus& syllabus, size_t held, size_t pinned = 0);
+
+// Its share of the store's budget, or an equal share of the server's if that is less.
+size_t SuggestionAllowance(const Host& host, const Syllabus& syllabus);
 
 // An estimator that keeps to its share of the store's budget and to an equal share of the server's.
 class RationedEstimator final : public Learner {

@@ -160,7 +160,7 @@ absl::StatusOr<std::shared_ptr<Store>> ImportStore(Registry& registry, const std
 }
 
 absl::StatusOr<v1::BackupResponse> Backup(Registry& registry, const std::string& name,
-                                          const Cancelled& cancelled) {
+                                          const Cancelled& cancelled, bool replace) {
   namespace fs = std::filesystem;
   static std::mutex one_at_a_time;
   QB_RETURN_IF_ERROR(CheckName("name", name));
@@ -170,7 +170,10 @@ absl::StatusOr<v1::BackupResponse> Backup(Registry& registry, const std::string&
   const fs::path home = host.options.backup_dir.empty() ? host.directory->path() / "backups"
                                                         : fs::absolute(host.options.backup_dir);
   std::error_code error;
-  if (fs::exists(home / name, error)) {
+  const bool taken = fs::exists(home / name, error);
+  // Opening it shows that no server is using it.
+  if (taken && !(replace && fs::exists(home / name / "catalogue.db", error) &&
+                 storage::DataDirectory::Open(home / name).ok())) {
     return absl::AlreadyExistsError(
         absl::StrFormat("name: backup '%s' exists; choose another name", name));
   }
@@ -180,9 +183,13 @@ absl::StatusOr<v1::BackupResponse> Backup(Registry& registry, const std::string&
   const absl::Cleanup tidy = [&] { fs::remove_all(partial, error); };
   v1::BackupResponse report;
   QB_RETURN_IF_ERROR(CopyStores(registry, partial, cancelled, report));
+  const fs::path replaced = home / ".replaced";
+  fs::remove_all(replaced, error);
+  if (taken) fs::rename(home / name, replaced, error);
   fs::rename(partial, home / name, error);
   if (error) return absl::UnavailableError("cannot name the backup: " + error.message());
   QB_RETURN_IF_ERROR(storage::SyncDirectory(home));
+  fs::remove_all(replaced, error);
   report.set_path(home / name);
   LogEvent(Severity::kInfo, "backup made", {{"path", report.path()}, {"stores", report.stores()}});
   return report;

@@ -25,7 +25,7 @@ absl::StatusOr<std::shared_ptr<Store>> ImportStore(Registry& registry, const std
                                                    storage::ExportReader::Source source);
 
 absl::StatusOr<v1::BackupResponse> Backup(Registry& registry, const std::string& name,
-                                          const Cancelled& cancelled);
+                                          const Cancelled& cancelled, bool replace = false);
 
 absl::StatusOr<v1::SalvageStoreResponse> Salvage(Registry& registry,
                                                  const v1::SalvageStoreRequest& request);

@@ -10,6 +10,10 @@ namespace qbound {
 
 struct HostOptions {
   std::filesystem::path backup_dir;  // if empty, "backups" in the data directory
+  // In a fleet: this server's number, and how it reaches the others.
+  std::optional<uint32_t> shard;
+  std::string proxy;
+  std::string proxy_ca;
   int learner_threads = 2;
   int max_stores = 1024;
   int64_t max_clients = 1'000'000;  // a store

@@ -46,7 +46,8 @@ absl::StatusOr<storage::DataDirectory::Entry> WriteStore(storage::DataDirectory&
                                                          const std::string& name,
                                                          const Contents& contents) {
   QB_ASSIGN_OR_RETURN(const int64_t number, directory.Reserve());
-  const absl::StatusOr<storage::Record> record = WriteFiles(directory, number, contents);
+  const absl::StatusOr<storage::Record> record =
+      contents.files ? contents.files(number) : WriteFiles(directory, number, contents);
   if (!record.ok()) {
     directory.Purge(number);
     return record.status();
@@ -74,8 +75,8 @@ class Registry::Claim {
 
   absl::Status status() const {
     if (held_) return absl::OkStatus();
-    return absl::UnavailableError(
-        absl::StrFormat("store: '%s' is being made or deleted by another call; try again", name_));
+    return absl::UnavailableError(absl::StrFormat(
+        "store: '%s' is being made, moved or deleted by another call; try again", name_));
   }
 
  private:
@@ -88,7 +89,9 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const std::filesystem::
                                                          const HostOptions& options) {
   QB_ASSIGN_OR_RETURN(auto directory, storage::DataDirectory::Open(data_dir));
   QB_ASSIGN_OR_RETURN(auto entries, directory->List());
+  QB_ASSIGN_OR_RETURN(auto membership, Membership::Open(directory->path(), options.shard));
   std::unique_ptr<Registry> registry(new Registry(options, std::move(directory)));
+  registry->membership_ = std::move(membership);
   for (storage::DataDirectory::Entry& entry : entries) {
     const auto store = std::make_shared<Store>(registry->host_, std::move(entry));
     registry->stores_[store->name()] = store;
@@ -127,7 +130,7 @@ void Registry::ScheduleRecovery() {
           const absl::Status state = store->AwaitReady([] { return true; });
           if (!absl::IsUnavailable(state) && !absl::IsResourceExhausted(state)) continue;
           const Claim claim(*this, store->name(), {});
-          if (claim.status().ok() && Find(store->name()).value_or(nullptr) == store) Reopen(*store);
+          if (claim.status().ok() && Held(store->name()) == store) Reopen(*store);
         }
         ScheduleRecovery();
       },
@@ -154,13 +157,38 @@ void Registry::Reopen(const Store& down) {
 }
 
 absl::StatusOr<std::shared_ptr<Store>> Registry::Find(const std::string& name) const {
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = stores_.find(name); found != stores_.end()) return found->second;
-  }
-  QB_RETURN_IF_ERROR(CheckName("store", name));
+  const std::lock_guard lock(mutex_);
+  const auto found = stores_.find(name);
+  const bool held = found != stores_.end();
+  if (!held) QB_RETURN_IF_ERROR(CheckName("store", name));
+  QB_RETURN_IF_ERROR(membership_->Admit(name, held));
+  if (held) return found->second;
   return absl::NotFoundError(
       absl::StrFormat("store: there is none named '%s'; create it, or list the stores", name));
+}
+
+std::shared_ptr<Store> Registry::Held(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = stores_.find(name);
+  return found == stores_.end() ? nullptr : found->second;
+}
+
+std::optional<uint32_t> Registry::Elsewhere(const std::string& name) const {
+  return membership_->Elsewhere(name, Held(name) != nullptr);
+}
+
+std::vector<std::string> Registry::Names() const {
+  const std::lock_guard lock(mutex_);
+  std::set<std::string> names = claimed_;
+  for (const auto& [name, store] : stores_) names.insert(name);
+  return {names.begin(), names.end()};
+}
+
+absl::Status Registry::CheckVacant(std::string_view field, const std::string& name) const {
+  const absl::Status found = Find(name).status();
+  if (!found.ok()) return absl::IsNotFound(found) ? absl::OkStatus() : found;
+  return absl::AlreadyExistsError(absl::StrFormat(
+      "%s: '%s' exists; delete it, or choose another name", std::string(field), name));
 }
 
 absl::StatusOr<std::shared_ptr<Store>> Registry::Get(const std::string& name,
@@ -203,12 +231,15 @@ absl::StatusOr<std::shared_ptr<Store>> Registry::Create(const std::string& name,
   storage::Record record;
   *record.mutable_spec() = spec;
   QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(record));
+  // Another shard's name is never claimed, or it would count as a store that has yet to move.
+  if (absl::Status found = Find(name).status(); absl::IsUnavailable(found)) return found;
   const Claim claim(*this, name);
   QB_RETURN_IF_ERROR(claim.status());
   absl::StatusOr<std::shared_ptr<Store>> existing = Find(name);
-  if (!existing.ok()) {
+  if (absl::IsNotFound(existing.status())) {
     return Install(name, {.fill = [&](const storage::BatchSink&) { return syllabus->ToRecord(); }});
   }
+  QB_RETURN_IF_ERROR(existing.status());
   QB_ASSIGN_OR_RETURN(record, (*existing)->record());
   record.clear_exclusions();
   if (syllabus->Matches(record)) return existing;
@@ -220,11 +251,11 @@ absl::StatusOr<std::shared_ptr<Store>> Registry::Add(std::string_view field,
                                                      const std::string& name,
                                                      const Contents& contents) {
   QB_RETURN_IF_ERROR(CheckName(field, name));
+  QB_RETURN_IF_ERROR(CheckVacant(field, name));
   const Claim claim(*this, name);
   QB_RETURN_IF_ERROR(claim.status());
-  if (!Find(name).ok()) return Install(name, contents);
-  return absl::AlreadyExistsError(absl::StrFormat(
-      "%s: '%s' exists; delete it, or choose another name", std::string(field), name));
+  QB_RETURN_IF_ERROR(CheckVacant(field, name));
+  return Install(name, contents);
 }
 
 absl::StatusOr<std::shared_ptr<Store>> Registry::Replace(const std::shared_ptr<Store>& damaged,
@@ -248,20 +279,58 @@ absl::Status Registry::Delete(const std::string& name) {
   const Claim claim(*this, name);
   QB_RETURN_IF_ERROR(claim.status());
   QB_ASSIGN_OR_RETURN(const std::shared_ptr<Store> store, Find(name));
+  // Its old home may still have a copy, which a repeated move would bring back.
+  if (membership_->Arrives(name)) {
+    return absl::FailedPreconditionError("store: it has just moved; finish qbound reshard first");
+  }
+  QB_RETURN_IF_ERROR(
+      Remove(*store, absl::NotFoundError(absl::StrFormat("store: '%s' was deleted", name))));
+  LogEvent(Severity::kInfo, "store deleted", {{"store", name}});
+  return absl::OkStatus();
+}
+
+absl::Status Registry::Remove(Store& store, const absl::Status& reason) {
   // Closed first, so that no late write of its record can bring it back.
-  store->Close(absl::NotFoundError(absl::StrFormat("store: '%s' was deleted", name)));
-  if (absl::Status retired = host_.directory->Retire(store->number()); !retired.ok()) {
-    store->Close(retired);
-    Reopen(*store);
+  store.Close(reason);
+  if (absl::Status retired = host_.directory->Retire(store.number()); !retired.ok()) {
+    store.Close(retired);
+    Reopen(store);
     return retired;
   }
   {
     const std::lock_guard lock(mutex_);
-    stores_.erase(name);
+    stores_.erase(store.name());
   }
-  host_.directory->Purge(store->number());
-  LogEvent(Severity::kInfo, "store deleted", {{"store", name}});
+  host_.directory->Purge(store.number());
   return absl::OkStatus();
+}
+
+absl::Status Registry::HandOver(const std::string& name, const absl::Status& reason,
+                                const std::function<absl::Status(Store&)>& send) {
+  const Claim claim(*this, name);
+  QB_RETURN_IF_ERROR(claim.status());
+  const std::shared_ptr<Store> store = Held(name);
+  if (!store) return absl::OkStatus();
+  absl::Status moved = send(*store);
+  if (moved.ok()) {
+    moved = Remove(*store, reason);
+  } else if (store->AwaitReady([] { return true; }) == reason) {
+    Reopen(*store);
+  }
+  membership_->SetCopying(name, false);
+  if (moved.ok()) LogEvent(Severity::kInfo, "store moved away", {{"store", name}});
+  return moved;
+}
+
+absl::Status Registry::TakeOver(const std::string& name, const Contents& contents) {
+  QB_RETURN_IF_ERROR(CheckName("store", name));
+  if (!membership_->Arrives(name)) {
+    return absl::FailedPreconditionError("store: no move under way brings it to this shard");
+  }
+  const Claim claim(*this, name);
+  QB_RETURN_IF_ERROR(claim.status());
+  if (Held(name)) return absl::AlreadyExistsError("store: it has arrived already");
+  return Install(name, contents).status();
 }
 
 void Registry::Shutdown() {

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "server/store/membership.h"
 #include "server/store/store.h"
 
 namespace qbound {
@@ -13,6 +14,8 @@ struct Contents {
   std::function<absl::StatusOr<storage::Record>(const storage::BatchSink&)> fill;
   std::vector<std::pair<std::string, Memory>> snapshots;
   std::vector<StoredPin> pins;  // `fill` may add to them
+  // In place of all else: writes the files of that number itself, then gives the record.
+  std::function<absl::StatusOr<storage::Record>(int64_t number)> files;
 };
 
 // Writes a whole store into `directory` under a new number, or leaves it as it was.
@@ -30,12 +33,18 @@ class Registry {
 
   Host& host() { return host_; }
 
-  // In whatever state it is.
+  Membership& membership() const { return *membership_; }
+
+  // In whatever state it is. UNAVAILABLE if the name is another shard's.
   absl::StatusOr<std::shared_ptr<Store>> Find(const std::string& name) const;
   // Once it is ready.
   absl::StatusOr<std::shared_ptr<Store>> Get(const std::string& name,
                                              const Cancelled& cancelled) const;
   std::vector<std::shared_ptr<Store>> List() const;
+  // Of the stores, and of those that are being made.
+  std::vector<std::string> Names() const;
+  // The shard to try next, if the name is not this server's.
+  std::optional<uint32_t> Elsewhere(const std::string& name) const;
 
   // Succeeds, and changes nothing, if the store exists with the same spec.
   absl::StatusOr<std::shared_ptr<Store>> Create(const std::string& name, const v1::Spec& spec);
@@ -47,6 +56,12 @@ class Registry {
                                                  const Contents& contents);
   absl::Status Delete(const std::string& name);
 
+  // The two ends of a move. If `send` succeeds the store is removed, and who still holds it gets
+  // `reason`. If not, it is opened again.
+  absl::Status HandOver(const std::string& name, const absl::Status& reason,
+                        const std::function<absl::Status(Store&)>& send);
+  absl::Status TakeOver(const std::string& name, const Contents& contents);
+
   // Snapshots every store that has changed, and closes all.
   void Shutdown();
 
@@ -57,11 +72,17 @@ class Registry {
       : host_(options, std::move(directory)) {}
 
   absl::StatusOr<std::shared_ptr<Store>> Install(const std::string& name, const Contents& contents);
+  // Null if there is none. Unlike Find, it does not ask whose name it is.
+  std::shared_ptr<Store> Held(const std::string& name) const;
+  // OK if the name is this server's, and no store has it.
+  absl::Status CheckVacant(std::string_view field, const std::string& name) const;
+  absl::Status Remove(Store& store, const absl::Status& reason);
   void Reopen(const Store& down);
   void ScheduleCheckpoints();
   void ScheduleRecovery();
 
   Host host_;
+  std::unique_ptr<Membership> membership_;
   mutable std::mutex mutex_;
   std::condition_variable released_;
   std::map<std::string, std::shared_ptr<Store>> stores_;

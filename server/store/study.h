@@ -44,6 +44,7 @@ class Study : public std::enable_shared_from_this<Study> {
                                       const Heritage& heritage);
   ~Study();
 
+  const Host& host() const { return host_; }
   std::shared_ptr<const View> view() const;
   size_t memory_budget() const { return memory_budget_; }
   const WidthHistory& widths() const { return *widths_; }

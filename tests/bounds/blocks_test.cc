@@ -67,7 +67,7 @@ TEST_F(Blocks, SlopedOnesInOnePassGiveTheThesissWidths) {
   EXPECT_NEAR(SoundWidth(*random), 0.77, 0.077);
   const auto widest = Make(Kind::kSlopedBlocks, 2, true);
   for (int k = 0; k < 10'000; ++k) {
-    Add(*widest, widest->Publish()->Suggest(1, std::nullopt)[0]);
+    Add(*widest, widest->Publish()->Suggest(1, std::nullopt, {})[0]);
     widest->Work();
   }
   EXPECT_NEAR(SoundWidth(*widest), 0.42, 0.042);
@@ -91,7 +91,7 @@ TEST_F(Blocks, FixedOnesKeepTheirNumberAndAreAllSuggestedThoughNoneCanNarrowFurt
   const auto prover = Make(Kind::kFixedBlocks, 7, true);
   std::set<Point> last;
   for (int k = 0; k < 20'000; ++k) {
-    const Point point = prover->Publish()->Suggest(1, std::nullopt)[0];
+    const Point point = prover->Publish()->Suggest(1, std::nullopt, {})[0];
     if (k >= 19'000) last.insert(point);
     Add(*prover, point);
     prover->Work();

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from qbound import arrays, columns
 from qbound.arrays import Array
 from qbound.columns import Transitions, Values
-from qbound.connection import Connection, Reply
+from qbound.connection import Connection, Reply, credentials_from_environment
 from qbound.controller import Controller
 from qbound.frozen import FrozenPolicy
 from qbound.local_policy import LocalPolicy
@@ -31,7 +31,7 @@ class Client:
     `address` defaults to $QBOUND_SERVER, or else 127.0.0.1:7340. `timeout` is a call's deadline in
     seconds, and `long_timeout` that of a call whose work grows with the log. Until then a call
     waits for a server that is down. `credentials` are tls_ca, tls_cert, tls_key, tls_name, and
-    token or token_file.
+    token or token_file. They default to the command's variables, such as $QBOUND_CLIENT_TLS_CA.
     """
 
     def __init__(
@@ -43,7 +43,10 @@ class Client:
         **credentials: Any,
     ) -> None:
         address = address or os.environ.get("QBOUND_SERVER") or "127.0.0.1:7340"
-        self.connection = Connection(address, **credentials)
+        defaults = credentials_from_environment()
+        if "token" in credentials:
+            defaults.pop("token_file", None)
+        self.connection = Connection(address, **(defaults | credentials))
         self.timeout = timeout
         self.long_timeout = long_timeout
         self._stores: dict[str, Store] = {}

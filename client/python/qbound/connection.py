@@ -1,7 +1,11 @@
 """The channel to a server, and the calls of proto/ on it."""
 
+import importlib
+import itertools
 import os
+import pkgutil
 import queue
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -10,18 +14,21 @@ from typing import Any, Generic, TypeVar
 
 import grpc
 from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 
-from qbound.v1 import backup_pb2, learning_pb2, log_pb2, policy_pb2, store_pb2, version_pb2
+import qbound.v1
 
 Reply = TypeVar("Reply", bound=Message)
 File = str | os.PathLike[str]
 
 RETRY_PAUSE = 0.02
 
-_PATHS = {
-    method.output_type.full_name: f"/{service.full_name}/{method.name}"
-    for module in (backup_pb2, learning_pb2, log_pb2, policy_pb2, store_pb2, version_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
+_REDIRECTS = 3
+
+_METHODS = {
+    method.output_type.full_name: method
+    for module in pkgutil.iter_modules(qbound.v1.__path__, "qbound.v1.")
+    for service in importlib.import_module(module.name).DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }
 
@@ -58,6 +65,9 @@ class Error(Exception):
 
 
 def _from_grpc(error: Any) -> Error:
+    # How a proxy ends a call whose shard has gone.
+    if error.code().name == "INTERNAL" and "RST_STREAM" in error.details():
+        return Error("UNAVAILABLE", f"the call was cut off: {error.details()}")
     return Error(error.code().name, error.details())
 
 
@@ -67,6 +77,31 @@ def timed_out(what: str, cause: Error | None) -> Error:
 
 def _read(path: File | None) -> bytes | None:
     return None if path is None else Path(path).read_bytes()
+
+
+def credentials_from_environment() -> dict[str, str]:
+    """Those that the qbound command reads, such as $QBOUND_CLIENT_TLS_CA for tls_ca."""
+    names = ("tls_ca", "tls_cert", "tls_key", "tls_name", "token_file")
+    values = {name: os.environ.get(f"QBOUND_CLIENT_{name.upper()}") for name in names}
+    return {name: value for name, value in values.items() if value}
+
+
+def _path(method: Any) -> str:
+    return f"/{method.containing_service.full_name}/{method.name}"
+
+
+def _store_of(method: Any, request: bytes) -> str:
+    """The store that a request or one of its parts names, if any."""
+    fields = method.input_type.fields_by_name
+    if "store" in fields and fields["store"].number == 1:
+        # It is encoded first, as a tag, a length and the name, so a large batch needs no parsing.
+        store = request[2 : 2 + request[1]].decode("latin-1") if request[:1] == b"\n" else ""
+    else:
+        message: Any = GetMessageClass(method.input_type).FromString(request)
+        parts = [message, *(getattr(message, name, None) for name in ("submit", "act"))]
+        store = max(getattr(part, "store", "") for part in parts)
+    # A name that no header can carry is no store's, and any shard will say so.
+    return store if re.fullmatch(r"[!-~]{1,63}", store) else ""
 
 
 class Connection:
@@ -91,6 +126,7 @@ class Connection:
         if not all("!" <= character <= "~" for character in token):
             raise ValueError("token: give the token alone, as one word of printable ASCII")
         self._metadata = [("authorization", f"Bearer {token}")] if token else []
+        self._redirects: dict[str, str] = {}  # shards, by store
 
         options: list[tuple[str, int | str]] = list(_CHANNEL_OPTIONS.items())
         if tls_name:
@@ -107,19 +143,24 @@ class Connection:
     def unary(self, reply: type[Reply], request: bytes, timeout: float, repeatable: bool) -> bytes:
         """Waits for a server that is down. If `repeatable`, also rides out its restart."""
         deadline = time.monotonic() + timeout
-        method = self._channel.unary_unary(_PATHS[reply.DESCRIPTOR.full_name])
+        method = _METHODS[reply.DESCRIPTOR.full_name]
+        call = self._channel.unary_unary(_path(method))
+        store = _store_of(method, request)
+        redirects = 0
         while True:
             try:
                 # Failing and trying again keeps the reason, which gRPC's own waiting hides.
-                answer: bytes = method(
+                answer: bytes = call(
                     request,
                     timeout=deadline - time.monotonic(),
-                    metadata=self._metadata,
+                    metadata=self._headers(store),
                     wait_for_ready=not repeatable,
                 )
                 return answer
             except grpc.RpcError as failure:
                 error = _from_grpc(failure)
+                if self._redirect(store, failure) and (redirects := redirects + 1) <= _REDIRECTS:
+                    continue
             late = time.monotonic() + 2 * RETRY_PAUSE > deadline
             if late or not repeatable or error.code != "UNAVAILABLE":
                 raise error
@@ -128,11 +169,21 @@ class Connection:
     def open(
         self, reply: type[Reply], requests: Iterator[bytes], timeout: float | None = None
     ) -> Any:
-        """gRPC's own call object, for any kind of stream. It yields encoded replies."""
-        method = self._channel.stream_stream(_PATHS[reply.DESCRIPTOR.full_name])
-        return method(
-            requests, timeout=timeout, metadata=self._metadata, wait_for_ready=timeout is not None
+        """gRPC's own call object, for any kind of stream. It yields encoded replies.
+
+        It waits for the first request, which says where the stream goes.
+        """
+        method = _METHODS[reply.DESCRIPTOR.full_name]
+        first = list(itertools.islice(requests, 1))
+        store = _store_of(method, b"".join(first))
+        call = self._channel.stream_stream(_path(method))(
+            itertools.chain(first, requests),
+            timeout=timeout,
+            metadata=self._headers(store),
+            wait_for_ready=timeout is not None,
         )
+        call.add_done_callback(lambda ended: self._redirect(store, ended))
+        return call
 
     def stream(
         self, reply: type[Reply], requests: Iterator[bytes], timeout: float
@@ -141,6 +192,25 @@ class Connection:
             yield from self.open(reply, requests, timeout)
         except grpc.RpcError as failure:
             raise _from_grpc(failure) from None
+
+    def _headers(self, store: str) -> list[tuple[str, str]]:
+        """A fleet's proxy routes by these."""
+        routing = {"qbound-store": store, "qbound-shard": self._redirects.get(store)}
+        return self._metadata + [(name, value) for name, value in routing.items() if value]
+
+    def _redirect(self, store: str, ended: Any) -> bool:
+        """True if a shard refused the call and named another, where it may be sent again.
+
+        Calls about the store then go there, until that shard is unavailable too.
+        """
+        if ended.code().name != "UNAVAILABLE":
+            return False
+        home = dict(ended.trailing_metadata() or ()).get("qbound-home")
+        if home is None:
+            self._redirects.pop(store, None)
+        else:
+            self._redirects[store] = home
+        return home is not None
 
 
 class Link(Generic[Reply]):
@@ -162,8 +232,9 @@ class Link(Generic[Reply]):
                     return Error("CANCELLED", "closed")
                 if self._call is None:
                     self._requests = queue.SimpleQueue()
+                self._requests.put(request)
+                if self._call is None:
                     self._call = self._connection.open(self._reply, iter(self._requests.get, None))
-            self._requests.put(request)
             return self._reply.FromString(next(self._call))
         except StopIteration:
             error = Error("UNAVAILABLE", "the server ended the stream")

@@ -21,11 +21,13 @@ std::vector<Point> BlockBounds::Peaks(const Point& state, const Box& limits) con
   return points;
 }
 
-std::vector<Point> BlockBounds::Suggest(int count, const std::optional<Box>& /*starts*/) const {
+std::vector<Point> BlockBounds::Suggest(int count, const std::optional<Box>& /*starts*/,
+                                        const Lending& lending) const {
   std::vector<Point> points;
   if (count > 0 && !widest_given_.exchange(true)) points.push_back(tree_.Widest());
   if (std::ssize(points) == count) return points;
-  const HoleFinder::Terrain terrain{.width = [this](const Point& x) { return Q(x).width(); }};
+  const HoleFinder::Terrain terrain{.width = [this](const Point& x) { return Q(x).width(); },
+                                    .lending = lending};
   std::ranges::copy(holes_->Anywhere(count - static_cast<int>(points.size()), terrain),
                     std::back_inserter(points));
   return points;

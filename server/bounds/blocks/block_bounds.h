@@ -17,7 +17,8 @@ class BlockBounds final : public Bounds {
 
   // The widest point first, as the thesis explores, and then others that are wide and far apart.
   // The thesis narrows Q* everywhere, so the starts do not count.
-  std::vector<Point> Suggest(int count, const std::optional<Box>& starts) const override;
+  std::vector<Point> Suggest(int count, const std::optional<Box>& starts,
+                             const Lending& lending) const override;
   double NoiseWidth() const override { return NoiseFloor(premises(), tree_.margins()); }
   std::vector<Box> Blocks(const Box& within, size_t most) const override {
     return tree_.Cover(within, most);

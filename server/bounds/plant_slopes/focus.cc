@@ -4,7 +4,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
-#include "server/bounds/hole_finder.h"
 #include "server/bounds/plant_slopes/placement.h"
 
 namespace qbound {
@@ -21,7 +20,8 @@ constexpr double kAdversity = 0.75;
 constexpr double kHalfGain = 0.15;
 // Halving the actions takes two samples.
 constexpr double kActionGain = 0.5;
-constexpr size_t kLeasesAGeneration = 400'000;
+// A hash in a set that is at least 7/16 full, in each of two generations.
+constexpr size_t kBytesAHash = 42;
 
 // A box of inputs that wants a sample.
 struct Target {
@@ -233,21 +233,26 @@ bool Lease(const Point& point, Leases& leases) {
   return !leases.generations[1].contains(hash) && leases.generations[0].insert(hash).second;
 }
 
-void AgeLeases(Leases& leases) {
-  const auto now = std::chrono::steady_clock::now();
-  const auto age = now - leases.turned;
-  if (age < kSuggestionLease && leases.generations[0].size() < kLeasesAGeneration) return;
-  leases.generations[1] = std::exchange(leases.generations[0], {});
-  if (age > 2 * kSuggestionLease) leases.generations[1].clear();
-  leases.turned = now;
+// The newer generation holds what was lent in the first kSuggestionLease after the last turn.
+void AgeLeases(Leases& leases, const Lending& lending) {
+  auto& [newer, older] = leases.generations;
+  const size_t room = lending.max_bytes / kBytesAHash;
+  const auto age = lending.now - leases.turned;
+  if (age < kSuggestionLease && newer.size() <= room) return;
+  const bool all_over = age >= 2 * kSuggestionLease;
+  older = {newer.begin(), std::next(newer.begin(), all_over ? 0 : std::min(room, newer.size()))};
+  decltype(leases.generations)::value_type().swap(newer);
+  leases.turned =
+      all_over || age < kSuggestionLease ? lending.now : leases.turned + kSuggestionLease;
 }
 
 }  // namespace
 
 std::vector<Point> Focus(const Encloser& encloser, const Samples& samples, const CellMap& map,
-                         int count, const std::optional<Box>& starts, Leases& leases) {
+                         int count, const std::optional<Box>& starts, Leases& leases,
+                         const Lending& lending) {
   const std::lock_guard lock(leases.mutex);
-  AgeLeases(leases);
+  AgeLeases(leases, lending);
   const Box from = starts.value_or(map.premises->box());
   Planner planner(encloser, samples, map, leases.random);
   for (int walk = 0; planner.visits() < kFewestVisits + kVisitsASuggestion * count; ++walk) {
@@ -260,6 +265,7 @@ std::vector<Point> Focus(const Encloser& encloser, const Samples& samples, const
     // A small discrete plant runs out of new points.
     if (!point || Lease(*point, leases)) points.push_back(point ? *point : planner.Draw(from));
   }
+  AgeLeases(leases, lending);
   return points;
 }
 

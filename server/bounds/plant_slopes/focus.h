@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "server/bounds/lending.h"
 #include "server/bounds/plant_slopes/cell_map.h"
 
 namespace qbound {
@@ -25,6 +26,7 @@ struct Leases {
 // and suggests the centres of the worst options, then of their halves. An option that is certainly
 // worse than another is neither policy's choice, and gets nothing.
 std::vector<Point> Focus(const Encloser& encloser, const Samples& samples, const CellMap& map,
-                         int count, const std::optional<Box>& starts, Leases& leases);
+                         int count, const std::optional<Box>& starts, Leases& leases,
+                         const Lending& lending);
 
 }  // namespace qbound

@@ -17,8 +17,9 @@ class PlantBounds final : public Bounds {
         map_(map),
         leases_(std::move(leases)) {}
 
-  std::vector<Point> Suggest(int count, const std::optional<Box>& starts) const override {
-    return Focus(encloser_, samples_, map_, count, starts, *leases_);
+  std::vector<Point> Suggest(int count, const std::optional<Box>& starts,
+                             const Lending& lending) const override {
+    return Focus(encloser_, samples_, map_, count, starts, *leases_, lending);
   }
   double NoiseWidth() const override;
   std::vector<Box> Blocks(const Box& within, size_t most) const override {

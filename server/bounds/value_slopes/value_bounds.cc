@@ -104,11 +104,13 @@ std::vector<Point> ValueBounds::Reachable(int count, const Box& starts, uint64_t
   return points;
 }
 
-std::vector<Point> ValueBounds::Suggest(int count, const std::optional<Box>& starts) const {
+std::vector<Point> ValueBounds::Suggest(int count, const std::optional<Box>& starts,
+                                        const Lending& lending) const {
   const HoleFinder::Terrain terrain{
-      .tree = &envelope_.tree, .samples = &samples_, .width = [this](const Point& point) {
-        return Q(point).width();
-      }};
+      .tree = &envelope_.tree,
+      .samples = &samples_,
+      .width = [this](const Point& point) { return Q(point).width(); },
+      .lending = lending};
   if (!starts) return holes_->Anywhere(count, terrain);
   return holes_->Among(count, terrain,
                        [&](uint64_t seed) { return Reachable(kChoices * count, *starts, seed); });

@@ -16,7 +16,8 @@ class ValueBounds final : public Bounds {
         envelope_(envelope),
         holes_(std::move(holes)) {}
 
-  std::vector<Point> Suggest(int count, const std::optional<Box>& starts) const override;
+  std::vector<Point> Suggest(int count, const std::optional<Box>& starts,
+                             const Lending& lending) const override;
   double NoiseWidth() const override;
   std::vector<Box> Blocks(const Box& within, size_t most) const override {
     return envelope_.tree.Cover(within, most);

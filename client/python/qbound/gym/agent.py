@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from qbound.arrays import Array
 from qbound.client import Client
+from qbound.connection import credentials_from_environment
 from qbound.gym import rollouts
 from qbound.gym.spaces import Observations, axes_of, unflatten
 from qbound.gym.states import States
@@ -205,9 +206,11 @@ def _amended(spec: Spec, envelope: Mapping[str, Bounds] | None, fields: dict[str
 
 def _connect(address: str | None, resources: ExitStack) -> Client:
     address = address or os.environ.get("QBOUND_SERVER")
-    return resources.enter_context(
-        Client(address or resources.enter_context(LocalServer()).address)
-    )
+    if address:
+        return resources.enter_context(Client(address))
+    # The environment's credentials are for another server than this one.
+    none: dict[str, Any] = dict.fromkeys(credentials_from_environment())
+    return resources.enter_context(Client(resources.enter_context(LocalServer()).address, **none))
 
 
 def _store_name(env: AnyEnv) -> str:
