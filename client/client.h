@@ -12,6 +12,7 @@
 #include "qbound/v1/log.pb.h"
 #include "qbound/v1/policy.pb.h"
 #include "qbound/v1/store.pb.h"
+#include "qbound/v1/version.pb.h"
 
 namespace qbound::client {
 
@@ -68,6 +69,15 @@ class Client {
   Result<v1::ImportStoreResponse> ImportStore(const std::string& store, std::istream& file) const;
   Result<v1::BackupResponse> Backup(const v1::BackupRequest& request) const;
   Result<v1::SalvageStoreResponse> SalvageStore(const v1::SalvageStoreRequest& request) const;
+
+  Result<v1::PinVersionResponse> PinVersion(const v1::PinVersionRequest& request) const;
+  Result<v1::ListVersionsResponse> ListVersions(const v1::ListVersionsRequest& request) const;
+  Result<v1::CompareVersionsResponse> CompareVersions(
+      const v1::CompareVersionsRequest& request) const;
+  Result<v1::PromoteVersionResponse> PromoteVersion(const v1::PromoteVersionRequest& request) const;
+  Result<v1::RollBackVersionResponse> RollBackVersion(
+      const v1::RollBackVersionRequest& request) const;
+  Result<v1::UnpinVersionResponse> UnpinVersion(const v1::UnpinVersionRequest& request) const;
 
   // Any unary call, chosen by the type of its request.
   template <typename Response>

@@ -142,7 +142,7 @@ std::string StoreOf(const google::protobuf::Message& request) {
   if (const auto* field = request.GetDescriptor()->FindFieldByName("store")) {
     return reflection.GetString(request, field);
   }
-  for (const char* name : {"submit", "act"}) {
+  for (const char* name : {"submit", "act", "trial"}) {
     const auto* part = request.GetDescriptor()->FindFieldByName(name);
     if (part != nullptr && reflection.HasField(request, part)) {
       return StoreOf(reflection.GetMessage(request, part));

@@ -242,7 +242,7 @@ void AddTrainingFlags(CLI::App& app, PlantFlags& flags) {
   const auto positive = FromTo(1e-12, 1e12);
   app.option_defaults()->group("Training");
   app.add_option("--transitions", flags.transitions,
-                 "How many to add. Default 1000, or at most 10 million with --until-gap")
+                 "How many steps to take. Default 1000, or at most 10 million with --until-gap")
       ->type_name("N")
       ->check(FromTo(0, 1e15));
   app.add_option("--sample", flags.sampling,

@@ -60,6 +60,8 @@ class EpisodeSampler {
         loop_(session, plant, wiring, Exploring(store)) {}
 
   void Gather(uint64_t count, TrainingResult& result) {
+    double gain = 0;
+    double gains = 0;
     while (count-- > 0) {
       if (loop_.over()) loop_.Reset(random_(), plant_.episode_steps);
       ClosedLoop::Turn turn = loop_.Step();
@@ -67,8 +69,8 @@ class EpisodeSampler {
       result.outside_envelope += turn.reply.outside_envelope();
       result.dropped += turn.dropped;
       if (turn.reply.has_expected_gain()) {
-        gain_ += turn.reply.expected_gain();
-        result.expected_gain = gain_ / ++gains_;
+        gain += turn.reply.expected_gain();
+        result.expected_gain = gain / ++gains;
       }
       if (turn.known) Must(loop_.controller().Record(std::move(turn.transition)));
     }
@@ -89,8 +91,6 @@ class EpisodeSampler {
   plants::Random& random_;
   client::Duration timeout_;
   ClosedLoop loop_;
-  double gain_ = 0;
-  double gains_ = 0;
 };
 
 // A simulator outruns the learners, so it waits for them between rounds. Rounds that grow with the

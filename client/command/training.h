@@ -31,7 +31,7 @@ struct TrainingResult {
   uint64_t terminated = 0;
   uint64_t outside_envelope = 0;
   uint64_t dropped = 0;
-  // Over the replies that had one: the mean of the gain that was expected over the baseline.
+  // Over the last round: the mean of the gain that was expected over the baseline.
   std::optional<double> expected_gain;
 };
 

@@ -1,5 +1,6 @@
 #include "server/rpc/routes.h"
 #include "server/store/comparison.h"
+#include "server/store/trial.h"
 #include "server/store/versions.h"
 
 namespace qbound {
@@ -45,6 +46,21 @@ absl::Status OnUnpinVersion(Call&, Store& store, const v1::UnpinVersionRequest& 
   return absl::OkStatus();
 }
 
+absl::Status OnVerify(Call& call) {
+  v1::VerifyRequest request;
+  v1::VerifyResponse reply;
+  if (!call.Read(request) || !request.has_trial()) {
+    return absl::InvalidArgumentError("trial: the first request must have one");
+  }
+  QB_ASSIGN_OR_RETURN(const auto store, call.store(request.trial().store()));
+  QB_ASSIGN_OR_RETURN(TrialSession session, TrialSession::Begin(store, request.trial(), reply));
+  while (call.Write(reply) && !reply.has_evidence() && call.Read(request)) {
+    QB_RETURN_IF_ERROR(session.Step(request, call.cancelled(), reply));
+    call.Answered();
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 void AddVersionRoutes(Routes& routes) {
@@ -55,6 +71,7 @@ void AddVersionRoutes(Routes& routes) {
   routes.Unary("PromoteVersion", Right::kWrite, OnPromoteVersion);
   routes.Unary("RollBackVersion", Right::kWrite, OnRollBackVersion);
   routes.Unary("UnpinVersion", Right::kWrite, OnUnpinVersion);
+  routes.Stream<v1::VerifyRequest>("Verify", Right::kRead, OnVerify);
 }
 
 }  // namespace qbound

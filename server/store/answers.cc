@@ -24,7 +24,7 @@ absl::StatusOr<Served> Serve(const Store& store, const std::string& version) {
   const std::shared_ptr<const Roster> roster = store.pins().roster();
   if (const Pin* pin = version.empty() ? roster->live() : roster->Find(version)) {
     QB_ASSIGN_OR_RETURN(const auto view, pin->view());
-    return Served{view, GuaranteeOf(*view, *latest)};
+    return Served{view, GuaranteeOf(*view, *latest), pin->header().transitions()};
   }
   if (version.empty() || version == kLatest || version == latest->version) {
     return Served{latest, latest->guarantee()};

@@ -14,6 +14,7 @@ struct Served {
   // What may be said now. Unless it is CERTIFIED, any bounds in the view still shape the actions,
   // which must not change, but are not to be shown.
   v1::Guarantee guarantee;
+  std::optional<uint64_t> transitions;  // of a pin: the length of the log when it was made
 };
 
 // Only a store's present learners test a declaration against new data. So a pin's bounds hold their

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "absl/status/statusor.h"
 #include "qbound/v1/spec.pb.h"
 #include "server/bounds/declaration.h"

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "client/plants/plant.h"
+#include "client/plants/rig.h"
 
 namespace qbound::plants {
 namespace {
@@ -92,6 +92,34 @@ TEST(Plants, StepsMatchValuesWorkedByHand) {
               ElementsAre(near(-0.4982), near(0.12)));
   EXPECT_THAT(StepOf("puddle-world", {0.2, 0.6}, 1).reward, near(-2.1));
   EXPECT_TRUE(StepOf("puddle-world", {0.95, 0.9}, 1).terminated);
+}
+
+TEST(Plants, HeaterMatchesSmallEulerStepsAtAnyPeriod) {
+  double heater = 22;
+  double sensor = 22;
+  for (int k = 0; k < 60'000; ++k) {
+    sensor += 1e-3 * (heater - sensor) / 15;
+    heater += 1e-3 * (22 + 0.72 * 80 - heater) / 150;
+  }
+  for (const int period : {1, 20}) {
+    const Plant plant = Find("heater")->at_period(period);
+    Rig rig(plant, {});
+    Vector reading = rig.Reset(0);
+    for (int time = 0; time < 60; time += period) reading = rig.Apply(Vector{80}).next_state;
+    EXPECT_THAT(rig.state(), ElementsAre(DoubleNear(heater, 1e-3), DoubleNear(sensor, 1e-3)));
+    EXPECT_THAT(reading, ElementsAre(DoubleNear(0.32 * std::round(sensor / 0.32), 1e-9)));
+  }
+}
+
+TEST(Plants, ARigDelaysAndScalesActionsAndBlursOnlyWhatIsMeasured) {
+  Rig rig(*Find("line"), {.gain = 2, .delay = 2, .noise = {0.01}});
+  rig.Reset(0, {0});
+  for (const auto& [action, x] : {std::pair(1.0, 0.0), {-0.5, 0}, {0, 0.2}, {0, 0.1}}) {
+    const double measured = rig.Apply(Vector{action}).next_state[0];
+    EXPECT_NEAR(rig.state()[0], x, 1e-12);
+    EXPECT_NEAR(measured, x, 0.01);
+    EXPECT_NE(measured, rig.state()[0]);
+  }
 }
 
 TEST(Plants, StartsAreSeededAndInTheirBox) {

@@ -7,6 +7,8 @@
 #include "qbound/v1/backup.pb.h"
 #include "qbound/v1/log.pb.h"
 #include "qbound/v1/policy.pb.h"
+#include "qbound/v1/verify.pb.h"
+#include "qbound/v1/version.pb.h"
 
 namespace qbound::testing {
 
@@ -14,8 +16,8 @@ std::vector<const MethodDescriptor*> AllMethods() {
   std::vector<const MethodDescriptor*> methods;
   for (const auto* type :
        {v1::Store::descriptor(), v1::SubmitRequest::descriptor(), v1::ActRequest::descriptor(),
-        v1::Selection::descriptor(), v1::Snapshot::descriptor(),
-        grpc::health::v1::HealthCheckRequest::descriptor(),
+        v1::Selection::descriptor(), v1::Snapshot::descriptor(), v1::Version::descriptor(),
+        v1::Trial::descriptor(), grpc::health::v1::HealthCheckRequest::descriptor(),
         grpc::reflection::v1alpha::ServerReflectionRequest::descriptor()}) {
     for (int s = 0; s < type->file()->service_count(); ++s) {
       const auto* service = type->file()->service(s);

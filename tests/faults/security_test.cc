@@ -82,6 +82,10 @@ TEST_F(Secured, EveryMethodChecksItsToken) {
                                     "ReadTransitions",
                                     "ListSnapshots",
                                     "ExportStore",
+                                    "GetPolicy",
+                                    "ListVersions",
+                                    "CompareVersions",
+                                    "Verify",
                                     "ServerReflectionInfo"};
   const auto admitted = ::testing::AnyOf(Code::kOk, Code::kInvalidArgument);
   const std::array strangers{Connect(""), Connect(Token("read-write") + "0"),

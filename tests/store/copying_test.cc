@@ -1,5 +1,7 @@
 // Backups, exports, pruning, and the files of earlier releases.
+#include "server/store/answers.h"
 #include "server/store/selection.h"
+#include "server/store/versions.h"
 #include "tests/store/site.h"
 
 namespace qbound::testing {
@@ -46,14 +48,44 @@ TEST(Format, DataDirectoryAndExportOfFormat1Open) {
   ExpectLine(site, "imported");
 }
 
+// "pinned" has a live pin from its first 10 transitions, and has dropped 10 of its 30.
+void PopulatePinned(const Site& site) {
+  v1::Spec spec = LineSpec();
+  spec.set_retention(20);
+  site.Feed("pinned", 1, 2, spec);
+  site.Settled("pinned");
+  Must(PinVersion(*site["pinned"], {}));
+  site.Feed("pinned", 3, 6);
+  site.Settled("pinned");
+  Must(site["pinned"]->Snapshot(""));
+}
+
+TEST(Format, DataDirectoryAndExportOfFormat2Open) {
+  const fs::path fixture = fs::path(QBOUND_FIXTURES) / "format-2";
+  const Scratch scratch;
+  fs::copy(fixture / "data", scratch / "data", fs::copy_options::recursive);
+  const Site site(scratch / "data");
+  Must(site.Import("imported", ReadFile(fixture / "pinned.qbound")));
+  for (const char* store : {"pinned", "imported"}) {
+    site.Feed(store, 1, 6);
+    const v1::Store status = site.Settled(store);
+    EXPECT_EQ(status.transitions(), 30);
+    EXPECT_EQ(status.dropped(), 10);
+    v1::EvaluateResponse values;
+    Must(Answer(*site[store], LinePoints(store), Never, values));
+    EXPECT_EQ(values.version(), status.live_pin());
+    EXPECT_TRUE(ContainsLineValues(LinePoints(store), values));
+  }
+}
+
 // Run by hand, with --gtest_also_run_disabled_tests, when the format has been raised.
 TEST(Format, DISABLED_WriteFixture) {
   const auto fixture =
       fs::path(QBOUND_FIXTURES) / ("format-" + std::to_string(storage::kFormatVersion));
   ASSERT_FALSE(fs::exists(fixture)) << "a fixture is never written again";
   const Site site(fixture / "data");
-  Populate(site);
-  WriteFile(fixture / "line.qbound", site.Export("line"));
+  PopulatePinned(site);
+  WriteFile(fixture / "pinned.qbound", site.Export("pinned"));
 }
 
 TEST(Backup, TakenUnderWritesOpensAsADataDirectory) {

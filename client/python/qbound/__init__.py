@@ -9,6 +9,7 @@ from qbound.local_policy import LocalPolicy
 from qbound.loop import Loop
 from qbound.server import LocalServer
 from qbound.specs import axis, spec
+from qbound.verification import verify
 from qbound.writer import Writer
 
 __all__ = [
@@ -28,4 +29,5 @@ __all__ = [
     "Writer",
     "axis",
     "spec",
+    "verify",
 ]

@@ -20,6 +20,7 @@ from qbound.outbox import Outbox
 from qbound.specs import Bounds, Policy, act_request, ranges
 from qbound.v1 import learning_pb2, log_pb2, policy_pb2, spec_pb2, store_pb2
 from qbound.v1.version_pb2 import GetPolicyRequest, GetPolicyResponse
+from qbound.versions import Versions
 from qbound.writer import Writer
 
 _CAPACITY = 200_000
@@ -107,6 +108,7 @@ class Store:
     def __init__(self, client: Client, name: str) -> None:
         self.client = client
         self.name = name
+        self.versions = Versions(client, name)
         # Those of past submits, to use again: the server remembers only so many client ids.
         self._idle_outboxes: list[Outbox] = []
 
