@@ -1,4 +1,5 @@
 add_subdirectory(space)
+add_subdirectory(parallel)
 add_subdirectory(bounds)
 add_subdirectory(frozen)
 add_subdirectory(expression)

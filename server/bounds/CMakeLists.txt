@@ -2,5 +2,5 @@ find_package(Eigen3 CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 qbound_library(qbound_bounds SOURCES ${sources}
-  USES qbound_space absl::flat_hash_map absl::flat_hash_set absl::str_format)
+  USES qbound_space qbound_parallel absl::flat_hash_map absl::flat_hash_set absl::str_format)
 target_link_libraries(qbound_bounds PRIVATE Eigen3::Eigen)

@@ -1,9 +1,13 @@
 #include "server/bounds/hole_finder.h"
 
+#include "server/parallel/parallel.h"
+
 namespace qbound {
 namespace {
 
 constexpr int kProbesASuggestion = 8;
+// Points are taken in groups whose probes are scored together. A small one keeps scores fresh.
+constexpr uint32_t kProbesAGroupMember = 256;
 constexpr int kFewestProbes = 4096;
 // Of Lending::max_bytes, a quarter is for probes in a heap that may be half full, and the rest for
 // leases, each also in a leaf that may be.
@@ -47,6 +51,14 @@ HoleFinder::Probe HoleFinder::Scored(Probe probe, const Locate& locate,
     if (wall < reach) probe.score *= 0.5 + 0.5 * wall / reach;
   }
   return probe;
+}
+
+void HoleFinder::Enter(std::vector<Probe> fresh, const Locate& locate, const Terrain& terrain,
+                       Probes& probes) const {
+  ParallelFor(static_cast<int>(fresh.size()), 64, [&](int first, int end) {
+    for (int k = first; k < end; ++k) fresh[k] = Scored(fresh[k], locate, terrain);
+  });
+  for (const Probe& probe : fresh) probes.push(probe);
 }
 
 Point HoleFinder::TakeBest(Probes& probes, const Locate& locate, const Terrain& terrain) {
@@ -103,8 +115,9 @@ std::vector<Point> HoleFinder::Anywhere(int count, const Terrain& terrain) {
     std::copy_n(terrain.samples->to(probe.follows), space_.states, point.begin());
     return Clamped(box, point, StateAxes(space_));
   };
+  std::vector<Probe> fresh;
   const auto add_probes = [&](int probes, int follows) {
-    while (probes-- > 0) probes_.push(Scored({0, drawn_++, follows}, locate, terrain));
+    while (probes-- > 0) fresh.push_back({0, drawn_++, follows});
   };
 
   if (probes_.empty()) add_probes(kFewestProbes, PyramidTree::kNone);
@@ -114,8 +127,10 @@ std::vector<Point> HoleFinder::Anywhere(int count, const Terrain& terrain) {
   }
   std::vector<Point> points;
   while (std::ssize(points) < count) {
-    add_probes(kProbesASuggestion, PyramidTree::kNone);
-    points.push_back(TakeBest(probes_, locate, terrain));
+    const int group = std::min<int>(count - points.size(), 1 + drawn_ / kProbesAGroupMember);
+    add_probes(kProbesASuggestion * group, PyramidTree::kNone);
+    Enter(std::exchange(fresh, {}), locate, terrain, probes_);
+    for (int k = 0; k < group; ++k) points.push_back(TakeBest(probes_, locate, terrain));
   }
   ExpireLeases(terrain);
   return points;
@@ -129,7 +144,9 @@ std::vector<Point> HoleFinder::Among(int count, const Terrain& terrain,
   drawn_ += choices.size();
   const Locate locate = [&](const Probe& probe) { return choices[probe.index]; };
   Probes probes;
-  for (uint32_t k = 0; k < choices.size(); ++k) probes.push(Scored({.index = k}, locate, terrain));
+  std::vector<Probe> fresh;
+  for (uint32_t k = 0; k < choices.size(); ++k) fresh.push_back({.index = k});
+  Enter(std::move(fresh), locate, terrain, probes);
   std::vector<Point> points;
   while (std::ssize(points) < count) {
     // A small discrete plant runs out of new points.

@@ -57,6 +57,8 @@ class HoleFinder {
   using Locate = std::function<Point(const Probe&)>;
 
   Probe Scored(Probe probe, const Locate& locate, const Terrain& terrain) const;
+  void Enter(std::vector<Probe> fresh, const Locate& locate, const Terrain& terrain,
+             Probes& probes) const;
   Point TakeBest(Probes& probes, const Locate& locate, const Terrain& terrain);
   // Returns the probes whose time ran out before they were sampled.
   std::vector<Probe> ExpireLeases(const Terrain& terrain);

@@ -6,11 +6,13 @@
 #include <cmath>
 
 #include "server/estimate/mesh.h"
+#include "server/parallel/parallel.h"
 
 namespace qbound {
 namespace {
 
 constexpr int kMaxHold = 8;  // periods
+constexpr size_t kWorthHalving = 200'000;  // corners
 
 // Decides from the change in each sweep when to stop, and skips ahead when only one slow mode is
 // left (Aitken's extrapolation).
@@ -95,12 +97,14 @@ Task Graph::Build(QbPolicy policy) {
   corners_.resize(moves_.size() * corners_per_move_);
   std::vector<QbPath> starts(actions_, {.weight = 1});
   for (int a = 0; a < actions_; ++a) QbGridAction(&policy, a, starts[a].at);
-  size_t move = 0;
-  for (int vertex = 0; vertex < vertices; ++vertex) {
-    for (const QbPath& start : starts) {
-      Simulate(policy, vertex, start, move);
-      if (++move % 8192 == 0) co_yield {};
-    }
+  constexpr int kSlice = 16'384;
+  for (int done = 0; done < std::ssize(moves_); done += kSlice) {
+    ParallelFor(std::min<int>(kSlice, moves_.size() - done), 256, [&](int first, int end) {
+      for (int move = done + first; move < done + end; ++move) {
+        Simulate(policy, move / actions_, starts[move % actions_], move);
+      }
+    });
+    co_yield {};
   }
 }
 
@@ -142,23 +146,38 @@ void Graph::Sweep(int first, int count, int direction, double* values) const {
   }
 }
 
+// Values spread fastest against the flow, so the first axis and the rest take both directions. A
+// large mesh is swept in two halves at once, each of which sees the other as it was before.
+void Graph::SweepAll(int order, std::span<double> values) {
+  const int slabs = static_cast<int>(values.size()) / slab_;
+  const auto sweep = [&](int first, int end, double* into) {
+    for (int n = first; n < end; ++n) {
+      const int slab = order % 2 == 0 ? n : first + end - 1 - n;
+      Sweep<2>(slab * slab_, slab_, order == 0 || order == 3 ? 1 : -1, into);
+    }
+  };
+  if (corners_.size() < kWorthHalving) return sweep(0, slabs, values.data());
+  const int middle = slabs / 2;
+  twin_.assign(values.begin(), values.end());
+  ParallelFor(2, 1, [&](int half, int) {
+    half == 0 ? sweep(0, middle, values.data()) : sweep(middle, slabs, twin_.data());
+  });
+  const size_t second = static_cast<size_t>(middle) * slab_;
+  std::ranges::copy(std::span(twin_).subspan(second), values.subspan(second).begin());
+}
+
 Task Graph::Solve(Objective objective, std::vector<float>& values, bool& converged) {
   constexpr int kOrders = 4;
   Price(objective);
   Eigen::Map<Eigen::VectorXf> result(values.data(), std::ssize(values));
   Eigen::VectorXd current = result.cast<double>();
   Convergence convergence(objective);
-  const int slabs = static_cast<int>(values.size()) / slab_;
   size_t effort = 0;
   converged = false;
   for (int sweeps = 0; sweeps < objective.max_sweeps && !converged; sweeps += kOrders) {
     const Eigen::VectorXd before = current;
-    // Values spread fastest against the flow, so the first axis and the rest take both directions.
     for (int order = 0; order < kOrders; ++order) {
-      for (int n = 0; n < slabs; ++n) {
-        const int slab = order % 2 == 0 ? n : slabs - 1 - n;
-        Sweep<2>(slab * slab_, slab_, order == 0 || order == 3 ? 1 : -1, current.data());
-      }
+      SweepAll(order, {current.data(), values.size()});
       effort += corners_.size();
       if (effort < 4'000'000) continue;
       effort = 0;

@@ -128,32 +128,35 @@ Task FitEnding(const Draft& draft, std::span<const Sample> samples, Regression& 
 
 Task FitOutputs(std::span<const Sample> samples, Draft& draft) {
   const int inputs = draft.size() + draft.states;
-  for (int i = 0; i < draft.states; ++i) {
-    Regression motion;
-    if (const int source = draft.axes[i].previous; source >= 0) {
-      motion.formula = {{{kQbLine, source, 0, 1}, {kQbLine, i, 0, 1}}, {{1, {1}}, {-1, {2}}}};
-      motion.seen = {-1, 1};
-    } else if (!draft.IsParameter(i)) {
-      for (Task task = FitMotion(draft, samples, i, motion); task.Resume();) co_yield {};
-    }
-    AppendOutput(motion, motion.seen.Widened((motion.exact ? 4 : 0.5) * motion.seen.width()),
-                 draft);
-  }
-
   const bool learned = draft.program.empty();
+  std::vector<Regression> motions(draft.states);
+  Regression reward;
+  Regression ending;
   std::vector<Row> rows;
   for (const Sample& s : samples) {
     if (learned && !s.terminated) rows.push_back(RowOf(s, s.reward));
   }
-  Regression reward;
-  for (Task task = Regress(draft, rows, inputs, reward); task.Resume();) co_yield {};
+  std::vector<Task> fits;
+  fits.push_back(Regress(draft, rows, inputs, reward));
+  fits.push_back(FitEnding(draft, samples, ending));
+  for (int i = 0; i < draft.states; ++i) {
+    if (const int source = draft.axes[i].previous; source >= 0) {
+      motions[i].formula = {{{kQbLine, source, 0, 1}, {kQbLine, i, 0, 1}}, {{1, {1}}, {-1, {2}}}};
+      motions[i].seen = {-1, 1};
+    } else if (!draft.IsParameter(i)) {
+      fits.push_back(FitMotion(draft, samples, i, motions[i]));
+    }
+  }
+  for (Task task = Together(std::move(fits)); task.Resume();) co_yield {};
+
+  for (const Regression& motion : motions) {
+    AppendOutput(motion, motion.seen.Widened((motion.exact ? 4 : 0.5) * motion.seen.width()),
+                 draft);
+  }
   // A plan seeks out any reward that the fit invents, so only an exact one may promise much more.
   const Interval range{reward.seen.lo - 4 * reward.seen.width(),
                        reward.seen.hi + (reward.exact ? reward.seen.width() : 0)};
   AppendOutput(reward, range, draft);
-
-  Regression ending;
-  for (Task task = FitEnding(draft, samples, ending); task.Resume();) co_yield {};
   AppendOutput(ending, {0, 1}, draft);
 
   rows.clear();

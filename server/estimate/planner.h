@@ -26,7 +26,7 @@ class Planner {
     std::shared_ptr<const Estimate> previous;  // whose values are the first guess
   };
 
-  static constexpr size_t kBytesPerVertex = 72;  // besides its moves
+  static constexpr size_t kBytesPerVertex = 80;  // besides its moves
 
   explicit Planner(Order order)
       : order_(std::move(order)), lifted_(Lift(order_.space)), task_(Run()) {}

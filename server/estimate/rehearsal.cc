@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "server/estimate/random.h"
 
@@ -73,11 +74,13 @@ double Rehearsal::Play(const QbPolicy& policy, Moment from, int take,
 }
 
 double Rehearsal::Play(const QbPolicy& policy, std::span<const Take> takes) const {
-  double mean = 0;
-  for (int n = 0; n < std::ssize(takes); ++n) {
-    mean += takes[n].weight * Play(policy, Start(takes[n].start), n);
-  }
-  return mean;
+  std::vector<double> shares(takes.size());
+  ParallelFor(static_cast<int>(takes.size()), 6, [&](int first, int end) {
+    for (int n = first; n < end; ++n) {
+      shares[n] = takes[n].weight * Play(policy, Start(takes[n].start), n);
+    }
+  });
+  return std::accumulate(shares.begin(), shares.end(), 0.0);
 }
 
 std::vector<Take> ChooseTakes(std::span<const Sample> samples, const QbPolicy& policy, int count) {
@@ -124,8 +127,11 @@ Task Audition(const QbPolicy& incumbent, QbPolicy challenger, std::span<const Sa
         n % 4 == 3 ? samples[n * samples.size() / count] : *firsts[n * firsts.size() / count];
     Unit start{};
     std::copy_n(sample.inputs.begin(), challenger.model.states, start.begin());
-    const double gap = rehearsal.Play(incumbent, Rehearsal::Start(start), n) -
-                       rehearsal.Play(challenger, Rehearsal::Start(start), n);
+    std::array<double, 2> returns{};
+    ParallelFor(2, 1, [&](int k, int) {
+      returns[k] = rehearsal.Play(k == 0 ? incumbent : challenger, Rehearsal::Start(start), n);
+    });
+    const double gap = returns[0] - returns[1];
     lead += gap / count;
     squares += gap * gap / count;
     co_yield {};

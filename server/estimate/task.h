@@ -1,7 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <coroutine>
 #include <utility>
+#include <vector>
+
+#include "server/parallel/parallel.h"
 
 namespace qbound {
 
@@ -40,5 +44,14 @@ class [[nodiscard]] Task {
 
   Handle handle_;
 };
+
+// Runs tasks that share nothing that they change, side by side.
+inline Task Together(std::vector<Task> tasks) {
+  std::vector<char> going(tasks.size(), 1);
+  while (std::ranges::count(going, 1) > 0) {
+    ParallelFor(static_cast<int>(tasks.size()), 1, [&](int k, int) { going[k] = tasks[k].Resume(); });
+    co_yield {};
+  }
+}
 
 }  // namespace qbound

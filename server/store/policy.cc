@@ -1,6 +1,7 @@
 #include "server/store/policy.h"
 
 #include "server/bounds/choice.h"
+#include "server/parallel/parallel.h"
 #include "server/store/query.h"
 
 namespace qbound {
@@ -163,9 +164,16 @@ absl::Status Evaluate(const View& view, const v1::EvaluateRequest& request,
     }
     if (!encoded.ok()) return Within(Indexed("points", k), encoded);
   }
-  for (int k = 0; k < request.points_size(); ++k) {
-    if (k % 64 == 63) QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
-    FillValue(view, points[k], !request.points(k).action().empty(), *reply.add_values());
+  constexpr int kBetweenChecks = 1024;
+  for (int done = 0; done < request.points_size(); done += kBetweenChecks) {
+    if (done > 0) QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
+    const int count = std::min(kBetweenChecks, request.points_size() - done);
+    for (int k = 0; k < count; ++k) reply.add_values();
+    ParallelFor(count, 32, [&](int first, int end) {
+      for (int k = done + first; k < done + end; ++k) {
+        FillValue(view, points[k], !request.points(k).action().empty(), *reply.mutable_values(k));
+      }
+    });
   }
   reply.set_guarantee(view.guarantee());
   return absl::OkStatus();

@@ -1,14 +1,8 @@
 #include "server/store/worker_pool.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
+#include "server/parallel/parallel.h"
 
 namespace qbound {
-namespace {
-
-constexpr int kBackgroundNiceness = 5;
-
-}  // namespace
 
 WorkerPool::WorkerPool(int threads, bool background) {
   while (threads-- > 0) threads_.emplace_back([this, background] { Serve(background); });
@@ -35,9 +29,7 @@ void WorkerPool::Stop() {
 }
 
 void WorkerPool::Serve(bool background) {
-  // On Linux, niceness belongs to a thread.
-  if (background)
-    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, 0) + kBackgroundNiceness);
+  if (background) GiveWay();
   std::unique_lock lock(mutex_);
   while (!stopped_) {
     if (tasks_.empty()) {

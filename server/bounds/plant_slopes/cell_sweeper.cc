@@ -1,5 +1,7 @@
 #include "server/bounds/plant_slopes/cell_sweeper.h"
 
+#include "server/parallel/parallel.h"
+
 namespace qbound {
 namespace {
 
@@ -15,6 +17,10 @@ constexpr double kLooser = 4;
 // A slice's work, in blocks and options visited. A backup costs about kBackupCost of those.
 constexpr int kSliceCells = 1'000'000;
 constexpr int kBackupCost = 20;
+
+// Cells that are backed up together do not see each other's news, so they are a small share.
+constexpr int kMostTogether = 2048;
+constexpr int kFewestGroups = 64;
 
 }  // namespace
 
@@ -57,12 +63,12 @@ double CellSweeper::Potential(const Memo& memo, Side side) const {
   return std::max<double>(memo.witness_bound - now, 0x1p-22 * std::abs(now));
 }
 
-void CellSweeper::Back(int option, Side side) {
+void CellSweeper::Back(int option, Side side, Turn& turn) {
   Memo& memo = memos_.Edit(option)[side];
   const CellMap::Option& choice = map_.options[option];
   memo.stale = 0;
   if (choice.anchor == CellMap::kNone) return;
-  Box inputs = map_.Inputs(box_, choice);
+  Box inputs = map_.Inputs(turn.box, choice);
   if (side == kLower) {
     const Space& space = map_.premises->space();
     for (int i = space.states; i < space.size(); ++i) {
@@ -75,86 +81,96 @@ void CellSweeper::Back(int option, Side side) {
   memo.witness = backed.witness;
   memo.witness_bound = static_cast<float>(backed.witness_bound);
   memo.witness_was_leaf = backed.witness != CellMap::kNone && map_.cells[backed.witness].leaf();
-  cost_ += kBackupCost;
+  turn.cost += kBackupCost;
 }
 
 // The last best one first: it spares most of the others their backup.
 template <typename Visit>
-void CellSweeper::ForEachOption(const CellMap::Cell& cell, Side side, Visit visit) {
+void CellSweeper::ForEachOption(Turn& turn, Side side, Visit visit) {
+  const CellMap::Cell& cell = turn.cell;
   const int favourite = cell.best[side];
   visit(favourite);
-  for (int o = cell.first_option; o != CellMap::kNone; o = map_.options[o].next, ++cost_) {
+  for (int o = cell.first_option; o != CellMap::kNone; o = map_.options[o].next, ++turn.cost) {
     if (o != favourite) visit(o);
   }
 }
 
 // Upper bounds only fall, so an option needs a new backup only if it would otherwise be the
 // highest.
-double CellSweeper::BackUpper(CellMap::Cell& cell, double tolerance) {
+double CellSweeper::BackUpper(Turn& turn, double tolerance) {
   double upper = -kInfinity;
-  ForEachOption(cell, kUpper, [&](int option) {
+  ForEachOption(turn, kUpper, [&](int option) {
     const Memo& memo = memos_[option][kUpper];
-    if (memo.bound > upper && Potential(memo, kUpper) > tolerance) Back(option, kUpper);
+    if (memo.bound > upper && Potential(memo, kUpper) > tolerance) Back(option, kUpper, turn);
     if (memo.bound > upper) {
       upper = memo.bound;
-      cell.best[kUpper] = option;
+      turn.cell.best[kUpper] = option;
     }
   });
   return upper;
 }
 
-double CellSweeper::BackLower(CellMap::Cell& cell, double tolerance) {
-  double lower = cell.value.lo;
-  ForEachOption(cell, kLower, [&](int option) {
+double CellSweeper::BackLower(Turn& turn, double tolerance) {
+  double lower = turn.cell.value.lo;
+  ForEachOption(turn, kLower, [&](int option) {
     const Memo& memo = memos_[option][kLower];
     // An option that is certainly worse than another is never looked at again.
     if (memos_[option][kUpper].bound < lower) return;
     const double potential = Potential(memo, kLower);
     if (potential <= tolerance || (memo.stale == 0 && potential - memo.bound <= lower)) return;
-    Back(option, kLower);
+    Back(option, kLower, turn);
     if (-memo.bound > lower) {
       lower = -memo.bound;
-      cell.best[kLower] = option;
+      turn.cell.best[kLower] = option;
     }
   });
   return lower;
 }
 
-void CellSweeper::Update(int block) {
-  const CellMap::Cell old = map_.cells[block].data;
-  CellMap::Cell cell = old;
-  const double tolerance = kLooser * map_.premises->Tolerance(old.value);
-  cell.value.hi = std::min(cell.value.hi, BackUpper(cell, tolerance));
-  cell.value.lo = BackLower(cell, tolerance);
-  if (cell.value == old.value && cell.best == old.best) return;
-  map_.cells.Edit(block) = cell;
-  wanted_ |= old.value.width() - cell.value.width() > tolerance;
-  if (cell.value.empty()) crossed_ = block;
+// Changes only the turn and the memos of its own options.
+void CellSweeper::Update(Turn& turn) {
+  if (!map_.cells[turn.block].leaf()) return;
+  Interval& value = turn.cell.value;
+  const double tolerance = kLooser * map_.premises->Tolerance(value);
+  value.hi = std::min(value.hi, BackUpper(turn, tolerance));
+  value.lo = BackLower(turn, tolerance);
 }
 
-// Moves the depth-first walk on by one block.
+void CellSweeper::Write(const Turn& turn) {
+  const auto block = map_.cells[turn.block];
+  const CellMap::Cell& old = block.data;
+  if (!block.leaf()) {
+    const Interval hull =
+        Hull(map_.cells[block.halves].data.value, map_.cells[block.halves + 1].data.value);
+    if (hull != old.value) map_.cells.Edit(turn.block).value = hull;
+    return;
+  }
+  if (turn.cell.value == old.value && turn.cell.best == old.best) return;
+  map_.cells.Edit(turn.block) = turn.cell;
+  wanted_ |=
+      old.value.width() - turn.cell.value.width() > kLooser * map_.premises->Tolerance(old.value);
+  if (turn.cell.value.empty()) crossed_ = turn.block;
+}
+
+// Moves the depth-first walk on. A block gets its turn after its halves.
 void CellSweeper::Step() {
   Frame& frame = stack_.back();
-  const auto block = map_.cells[frame.block];
-  if (block.leaf()) {
-    Update(frame.block);
-  } else if (frame.halves_done < 2) {
+  const auto& block = map_.cells[frame.block];
+  if (!block.leaf() && frame.halves_done < 2) {
     const int backwards = ((direction_ ^ (direction_ >> 1)) >> block.axis) & 1;  // a Gray code
     const int half = frame.halves_done++ ^ backwards;
     box_[block.axis] = Half(map_.premises->space().axes[block.axis], block.span, block.cut, half);
     stack_.push_back({block.halves + half, 0});
     return;
-  } else {
-    box_[block.axis] = block.span;
-    const Interval hull =
-        Hull(map_.cells[block.halves].data.value, map_.cells[block.halves + 1].data.value);
-    if (hull != block.data.value) map_.cells.Edit(frame.block).value = hull;
   }
+  if (!block.leaf()) box_[block.axis] = block.span;
+  turns_.push_back({frame.block, box_, block.data});
   stack_.pop_back();
 }
 
 bool CellSweeper::Sweep() {
-  for (cost_ = 0; cost_ < kSliceCells && !crossed_; ++cost_) {
+  const int together = std::clamp(map_.cells.size() / kFewestGroups, 1, kMostTogether);
+  for (int cost = 0; cost < kSliceCells && !crossed_;) {
     if (stack_.empty()) {
       if (!wanted_ || swept_++ >= MostSweeps()) {
         Rest();
@@ -164,7 +180,15 @@ bool CellSweeper::Sweep() {
       direction_ = (direction_ + 1) % (1 << map_.premises->space().states);
       stack_.push_back({0, 0});
     }
-    Step();
+    turns_.clear();
+    while (!stack_.empty() && std::ssize(turns_) < together) Step();
+    ParallelFor(static_cast<int>(turns_.size()), 64, [this](int first, int end) {
+      for (int k = first; k < end; ++k) Update(turns_[k]);
+    });
+    for (const Turn& turn : turns_) {
+      Write(turn);
+      cost += turn.cost;
+    }
   }
   return !crossed_;
 }

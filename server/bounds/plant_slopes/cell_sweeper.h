@@ -7,7 +7,8 @@
 
 namespace qbound {
 
-// Interval value iteration over a cell map, by Gauss-Seidel sweeps that change direction.
+// Interval value iteration over a cell map, by Gauss-Seidel sweeps that change direction. A few
+// hundred cells at a time are backed up side by side, and then written.
 //
 // A backup is repeated only if it can matter: each option remembers the block that decided its
 // bound, and that bound cannot move by more than γ times what the block's has moved.
@@ -46,14 +47,23 @@ class CellSweeper {
     int halves_done;
   };
 
+  // A block's turn in a sweep.
+  struct Turn {
+    int block;
+    Box box;
+    CellMap::Cell cell;  // what it becomes
+    int cost = 1;
+  };
+
   int MostSweeps() const;
   double Potential(const Memo& memo, Side side) const;
-  void Back(int option, Side side);
+  void Back(int option, Side side, Turn& turn);
   template <typename Visit>
-  void ForEachOption(const CellMap::Cell& cell, Side side, Visit visit);
-  double BackUpper(CellMap::Cell& cell, double tolerance);
-  double BackLower(CellMap::Cell& cell, double tolerance);
-  void Update(int block);
+  void ForEachOption(Turn& turn, Side side, Visit visit);
+  double BackUpper(Turn& turn, double tolerance);
+  double BackLower(Turn& turn, double tolerance);
+  void Update(Turn& turn);
+  void Write(const Turn& turn);
   void Step();
 
   const Encloser& encloser_;
@@ -62,12 +72,12 @@ class CellSweeper {
   PagedArray<std::array<Memo, 2>> memos_;  // by option
 
   std::vector<Frame> stack_;
+  std::vector<Turn> turns_;
   Box box_;            // of the block on top of the stack
   int direction_ = 0;  // one bit an axis
   int swept_ = 0;      // since the last new sample
   int rested_samples_ = 0;
   bool wanted_ = false;  // another sweep is due
-  int cost_ = 0;         // of this slice
   std::optional<int> crossed_;
 };
 

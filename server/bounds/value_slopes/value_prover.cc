@@ -1,6 +1,7 @@
 #include "server/bounds/value_slopes/value_prover.h"
 
 #include "server/bounds/value_slopes/value_bounds.h"
+#include "server/parallel/parallel.h"
 
 namespace qbound {
 namespace {
@@ -18,6 +19,11 @@ constexpr double kWorthARoundAlone = 0.05;
 // A slice's work, in links followed. A search costs about as much as following kSearchCost.
 constexpr int kSliceCost = 3'000'000;
 constexpr int kSearchCost = 400;
+
+// Samples that are searched for together do not see each other's news, so they are a small share.
+constexpr int kMostSearchedTogether = 256;
+constexpr int kFewestSearchGroups = 16;
+constexpr int kSearchGrain = 16;
 
 // Charged to a sample before it is searched for.
 constexpr size_t kUsualLinks = 12;
@@ -39,7 +45,7 @@ std::shared_ptr<const Bounds> ValueProver::Publish() const {
 
 size_t ValueProver::tree_bytes() const {
   return envelope_.tree.bytes() + envelope_.heights.bytes() +
-         std::max(links_, kUsualLinks * backups_.size()) * sizeof(Link) +
+         std::max(links_.load(), kUsualLinks * backups_.size()) * sizeof(Link) +
          backups_.size() * (sizeof(Backup) + sizeof(Interval) + sizeof(uint32_t));
 }
 
@@ -53,7 +59,7 @@ void ValueProver::Absorb(const Transition& step) {
     return;
   }
   // With no room to keep it, it can still refute.
-  if (backup.follows) Search(backup, Successor(*premises_, step), envelope_.blur);
+  if (backup.follows) Search(cover_, backup, Successor(*premises_, step), envelope_.blur);
   links_ -= backup.uppers.capacity();
   CheckCrossing(step, Intersection(Apply(backup), premises_->value()), backup);
 }
@@ -62,11 +68,11 @@ void ValueProver::Absorb(const Transition& step) {
 void ValueProver::Revisit(int sample) {
   if (!one_pass_) return;
   if (backups_[sample].follows) {
-    Search(backups_[sample], Successor(*premises_, samples_.Get(sample)),
+    Search(cover_, backups_[sample], Successor(*premises_, samples_.Get(sample)),
            premises_->Tolerance(bounds_[sample]));
   }
   Improve(sample);
-  Post(sample);
+  PostAll(sample, sample + 1);
 }
 
 void ValueProver::Track(Backup backup) {
@@ -101,15 +107,15 @@ bool ValueProver::Outdated(int sample, const Point& next) const {
          finds({.side = kLower, .ceiling = -lower - tolerance, .any_action = true});
 }
 
-void ValueProver::Search(Backup& backup, const Point& next, double tolerance) {
+void ValueProver::Search(ActionCover& cover, Backup& backup, const Point& next, double tolerance) {
   const Space& space = premises_->space();
-  cover_.Start(next, premises_->box(), backup.uppers);
-  cover_.Refine(tolerance);
-  links_ -= backup.uppers.capacity();
-  backup.covered = cover_.Links(backup.uppers);
-  links_ += backup.uppers.capacity();
-  backup.highest = cover_.highest();
-  const Point peak = cover_.peak();
+  cover.Start(next, premises_->box(), backup.uppers);
+  cover.Refine(tolerance);
+  const size_t room = backup.uppers.capacity();
+  backup.covered = cover.Links(backup.uppers);
+  if (backup.uppers.capacity() > room) links_ += backup.uppers.capacity() - room;
+  backup.highest = cover.highest();
+  const Point peak = cover.peak();
   std::copy_n(peak.begin() + space.states, space.actions(), backup.peak.begin());
 
   // max_a lower(s', a) is reached at the action of some apex, so actions do not count.
@@ -151,34 +157,52 @@ bool ValueProver::Improve(int sample) {
 }
 
 // Lets searches and queries see the sample's bound, if it has moved enough.
-void ValueProver::Post(int sample) {
+bool ValueProver::Post(int sample) {
   const Interval shown = envelope_.heights[sample];
   const Interval bound = bounds_[sample];
-  if (conflict_ || shown.width() - bound.width() <= premises_->Tolerance(shown)) return;
-  const Transition step = samples_.Get(sample);
-  CheckCrossing(step, bound, backups_[sample]);
+  if (conflict_ || shown.width() - bound.width() <= premises_->Tolerance(shown)) return false;
   envelope_.heights.Edit(sample) = bound;
-  envelope_.tree.Tighten(sample, step.from, bound, time_);
+  envelope_.tree.Tighten(sample, samples_.From(sample), bound, time_);
   posted_[sample] = time_;
   const double gain = 1 - bound.width() / shown.width();
   round_.gains += gain;
   round_.largest_gain = std::max(round_.largest_gain, gain);
-  moved_ = true;
+  return moved_ = true;
 }
 
-// By the triangle inequality, pyramids that cross anywhere do so at an apex.
-void ValueProver::CheckCrossing(const Transition& step, Interval bound, const Backup& backup) {
+// Nothing is published between posting a bound and checking it.
+void ValueProver::PostAll(int first, int end) {
+  std::vector<int> posted;
+  for (int sample = first; sample < end; ++sample) {
+    if (Post(sample)) posted.push_back(sample);
+  }
+  std::vector<int> crossings(posted.size());
+  ParallelFor(static_cast<int>(posted.size()), kSearchGrain, [&](int from, int to) {
+    for (int k = from; k < to; ++k) {
+      crossings[k] = Crossing(samples_.From(posted[k]), bounds_[posted[k]]);
+    }
+  });
+  for (size_t k = 0; k < posted.size() && !conflict_; ++k) {
+    if (crossings[k] == PyramidTree::kNone) continue;
+    CheckCrossing(samples_.Get(posted[k]), bounds_[posted[k]], backups_[posted[k]]);
+  }
+}
+
+// A sample whose pyramids cross this one's. By the triangle inequality, pyramids that cross
+// anywhere do so at an apex.
+int ValueProver::Crossing(const Point& apex, Interval bound) const {
   const auto crossing = [&](Side side, double ceiling) {
     return envelope_.tree
-        .Lowest(step.from, {.side = side, .ceiling = ceiling - envelope_.blur, .effort = 4096})
+        .Lowest(apex, {.side = side, .ceiling = ceiling - envelope_.blur, .effort = 4096})
         .id;
   };
-  int other = PyramidTree::kNone;
-  if (!bound.empty()) {
-    other = crossing(kUpper, bound.lo);
-    if (other == PyramidTree::kNone) other = crossing(kLower, -bound.hi);
-    if (other == PyramidTree::kNone) return;
-  }
+  const int other = crossing(kUpper, bound.lo);
+  return other != PyramidTree::kNone ? other : crossing(kLower, -bound.hi);
+}
+
+void ValueProver::CheckCrossing(const Transition& step, Interval bound, const Backup& backup) {
+  const int other = bound.empty() ? PyramidTree::kNone : Crossing(step.from, bound);
+  if (!bound.empty() && other == PyramidTree::kNone) return;
   std::vector<int> involved;
   if (other != PyramidTree::kNone) involved.push_back(other);
   Conflict conflict =
@@ -197,27 +221,36 @@ void ValueProver::CheckCrossing(const Transition& step, Interval bound, const Ba
   Refute(std::move(conflict), involved);
 }
 
-// One sample's turn in the current pass. Returns its cost.
-int ValueProver::Visit(int sample) {
-  Backup& backup = backups_[sample];
-  int cost = 8 + static_cast<int>(backup.uppers.size());
-  if (phase_ == Phase::kSweeping) {
-    moved_ |= Improve(sample);
-    return cost;
-  }
-  if (phase_ == Phase::kSearching) {
-    if (backup.follows) {
+// Renews the links that are outdated. Returns the cost.
+int ValueProver::SearchAll(int first, int end) {
+  std::atomic<int> searches = 0;
+  std::atomic<int> links = 0;
+  ParallelFor(end - first, kSearchGrain, [&](int from, int to) {
+    ActionCover cover(envelope_, samples_, premises_->value().hi);
+    for (int sample = first + from; sample < first + to; ++sample) {
+      Backup& backup = backups_[sample];
+      if (!backup.follows) continue;
       const Point next = Successor(*premises_, samples_.Get(sample));
-      if (Outdated(sample, next)) {
-        Search(backup, next, premises_->Tolerance(bounds_[sample]));
-        ++round_.searches;
-        cost += kSearchCost * (1 + static_cast<int>(backup.uppers.size()));
-      }
+      if (!Outdated(sample, next)) continue;
+      Search(cover, backup, next, premises_->Tolerance(bounds_[sample]));
+      ++searches;
+      links += static_cast<int>(backup.uppers.size());
     }
-    Improve(sample);
+  });
+  round_.searches += searches;
+  return kSearchCost * (searches + links);
+}
+
+// The turn of some samples in the current pass. Returns its cost.
+int ValueProver::Visit(int first, int end) {
+  int cost = phase_ == Phase::kSearching ? SearchAll(first, end) : 0;
+  for (int sample = end - 1; sample >= first && phase_ != Phase::kPosting && !conflict_; --sample) {
+    moved_ |= Improve(sample) && phase_ == Phase::kSweeping;
+    cost += 8 + static_cast<int>(backups_[sample].uppers.size());
   }
-  Post(sample);
-  return cost + kSearchCost;
+  if (phase_ == Phase::kSweeping) return cost;
+  PostAll(first, end);
+  return cost + kSearchCost * (end - first);
 }
 
 // Chooses the next pass.
@@ -244,7 +277,10 @@ bool ValueProver::Replay() {
   for (int cost = 0; cost < kSliceCost && !conflict_;) {
     if (remaining_ == 0) Advance();
     if (phase_ == Phase::kSettled) return false;
-    cost += Visit(--remaining_);
+    const int end = remaining_;
+    remaining_ -= std::min(
+        remaining_, std::clamp(samples_.size() / kFewestSearchGroups, 1, kMostSearchedTogether));
+    cost += Visit(remaining_, end);
   }
   return true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <vector>
 
@@ -47,12 +48,15 @@ class ValueProver final : public Prover {
 
   void Track(Backup backup);
   bool Outdated(int sample, const Point& next) const;
-  void Search(Backup& backup, const Point& next, double tolerance);
+  void Search(ActionCover& cover, Backup& backup, const Point& next, double tolerance);
   Interval Apply(const Backup& backup) const;
   bool Improve(int sample);
-  void Post(int sample);
+  bool Post(int sample);
+  int Crossing(const Point& apex, Interval bound) const;
   void CheckCrossing(const Transition& step, Interval bound, const Backup& backup);
-  int Visit(int sample);
+  int SearchAll(int first, int end);
+  void PostAll(int first, int end);
+  int Visit(int first, int end);
   void Advance();
 
   const bool one_pass_;
@@ -63,7 +67,7 @@ class ValueProver final : public Prover {
   std::deque<Backup> backups_;
   std::vector<Interval> bounds_;
   std::vector<uint32_t> posted_;
-  size_t links_ = 0;
+  std::atomic<size_t> links_ = 0;
 
   Phase phase_ = Phase::kSettled;
   Round round_;
