@@ -139,14 +139,16 @@ void Connection::AdvanceConnecting() const {
 
 std::string StoreOf(const google::protobuf::Message& request) {
   const google::protobuf::Reflection& reflection = *request.GetReflection();
-  if (const auto* field = request.GetDescriptor()->FindFieldByName("store")) {
+  const auto* field = request.GetDescriptor()->FindFieldByName("store");
+  if (field != nullptr && field->type() == google::protobuf::FieldDescriptor::TYPE_STRING) {
     return reflection.GetString(request, field);
   }
-  for (const char* name : {"submit", "act", "trial"}) {
-    const auto* part = request.GetDescriptor()->FindFieldByName(name);
-    if (part != nullptr && reflection.HasField(request, part)) {
-      return StoreOf(reflection.GetMessage(request, part));
-    }
+  std::vector<const google::protobuf::FieldDescriptor*> parts;
+  reflection.ListFields(request, &parts);
+  for (const auto* part : parts) {
+    if (part->message_type() == nullptr || part->is_repeated()) continue;
+    if (std::string store = StoreOf(reflection.GetMessage(request, part)); !store.empty())
+      return store;
   }
   return "";
 }

@@ -72,6 +72,7 @@ absl::StatusOr<std::shared_ptr<const FrozenPolicy>> LocalPolicy::Fetch(
   context_->set_deadline(std::chrono::system_clock::now() + connection_.options().timeout);
   const absl::Status status = FromGrpc(
       v1::VersionService::Stub(connection_.channel()).GetPolicy(context_.get(), request, &reply));
+  connection_.Redirect(request.store(), *context_, status);
   if (!status.ok()) return status;
   if (reply.version() == held->version()) return held;
   if (!SameAxisNames(reply.spec(), held->spec())) {

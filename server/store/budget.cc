@@ -46,11 +46,11 @@ size_t RationedEstimator::Allowance() const {
   return std::max(kLeastForAnEstimator, std::min(equal, own) / kEstimatorCopies);
 }
 
-std::unique_ptr<Estimator> RationedEstimator::Make() const {
-  EstimatorOptions options{.window = syllabus_->spec.window(), .mesh = syllabus_->mesh};
-  if (syllabus_->reward) options.reward = syllabus_->reward->program();
-  return std::make_unique<Estimator>(syllabus_->space(), syllabus_->declaration.discount,
-                                     allowance_, std::move(options));
+std::unique_ptr<Estimator> MakeEstimator(const Syllabus& syllabus, size_t max_bytes) {
+  EstimatorOptions options{.window = syllabus.spec.window(), .mesh = syllabus.mesh};
+  if (syllabus.reward) options.reward = syllabus.reward->program();
+  return std::make_unique<Estimator>(syllabus.space(), syllabus.declaration.discount, max_bytes,
+                                     std::move(options));
 }
 
 // An estimator's budget is fixed, so its state moves into a new one.

@@ -25,6 +25,8 @@ size_t ProverAllowance(const Host& host, const Syllabus& syllabus, size_t held, 
 // Its share of the store's budget, or an equal share of the server's if that is less.
 size_t SuggestionAllowance(const Host& host, const Syllabus& syllabus);
 
+std::unique_ptr<Estimator> MakeEstimator(const Syllabus& syllabus, size_t max_bytes);
+
 // An estimator that keeps to its share of the store's budget and to an equal share of the server's.
 class RationedEstimator final : public Learner {
  public:
@@ -42,7 +44,7 @@ class RationedEstimator final : public Learner {
 
  private:
   size_t Allowance() const;
-  std::unique_ptr<Estimator> Make() const;
+  std::unique_ptr<Estimator> Make() const { return MakeEstimator(*syllabus_, allowance_); }
 
   const Host& host_;
   const std::shared_ptr<const Syllabus> syllabus_;

@@ -83,6 +83,16 @@ int64_t Syllabus::Claims() const {
   return storage::Checksum(record.SerializeAsString());
 }
 
+std::optional<Transition> Syllabus::Read(const storage::Batch& batch, int row) const {
+  auto step = EncodeRow(batch, row, space(), spec.period());
+  if (!step) return step;
+  if (reward) step->reward = RewardOf(*reward, space(), *step);
+  // A parameter's other values may make an undefined reward a number.
+  if (std::isnan(step->reward) && !space().parameters.empty()) step->reward = 0;
+  if (std::abs(step->reward) <= limits::kLargestNumber) return step;
+  return std::nullopt;
+}
+
 absl::StatusOr<std::vector<Transition>> LogCursor::Next(uint64_t end) {
   if (batches_.empty()) {
     QB_ASSIGN_OR_RETURN(std::vector<storage::Batch> read, log_->Read(position_, kReadAhead));
@@ -101,14 +111,7 @@ absl::StatusOr<std::vector<Transition>> LogCursor::Next(uint64_t end) {
     const storage::Batch& batch = batches_.front();
     const int row = static_cast<int>(position_ - batch.first());
     if (!syllabus_->excluded.Contains(position_)) {
-      auto step = EncodeRow(batch, row, syllabus_->space(), syllabus_->spec.period());
-      if (step && syllabus_->reward) {
-        step->reward = RewardOf(*syllabus_->reward, syllabus_->space(), *step);
-      }
-      // A parameter's other values may make an undefined reward a number.
-      if (step && std::isnan(step->reward) && !syllabus_->space().parameters.empty())
-        step->reward = 0;
-      if (step && std::abs(step->reward) <= limits::kLargestNumber) steps.push_back(*step);
+      if (const auto step = syllabus_->Read(batch, row)) steps.push_back(*step);
     }
     if (++position_ == batch.first() + batch.count()) batches_.pop_front();
   }

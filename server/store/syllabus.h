@@ -21,6 +21,8 @@ struct Syllabus {
   // A checksum of all but what cannot lift a refutation, such as names and the budget.
   int64_t Claims() const;
   storage::Record ToRecord() const;
+  // A row as the learners get it, if they do.
+  std::optional<Transition> Read(const storage::Batch& batch, int row) const;
 
   const Space& space() const { return declaration.space; }
   bool has_slopes() const { return !std::holds_alternative<std::monostate>(declaration.slopes); }

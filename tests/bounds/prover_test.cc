@@ -58,6 +58,26 @@ class Provers : public ::testing::TestWithParam<bool> {
   uint64_t position_ = 0;
 };
 
+TEST_P(Provers, SuggestedPointsAreLeftToTheirTakerAndComeBackIfUnsampled) {
+  const auto prover = Prover::For(declaration_, 1 << 30);
+  Add(*prover, 100);
+  Settle(*prover);
+  const auto bounds = prover->Publish();
+  const auto start = Lending().now;
+  const auto suggest_after = [&](auto wait) {
+    return bounds->Suggest(40, std::nullopt, {.now = start + wait});
+  };
+  const std::vector<Point> dead_ones = suggest_after(0 * kSuggestionLease);
+  const auto given_again = [&](const std::vector<Point>& points) {
+    return std::ranges::count_if(
+        points, [&](const Point& point) { return std::ranges::count(dead_ones, point) > 0; });
+  };
+  EXPECT_EQ(given_again(suggest_after(0 * kSuggestionLease)), 0);
+  EXPECT_EQ(given_again(suggest_after(kSuggestionLease - std::chrono::seconds(1))), 0);
+  // They compete with all other places, so not each comes first.
+  EXPECT_GE(given_again(suggest_after(2 * kSuggestionLease)), 20);
+}
+
 TEST_P(Provers, BoundsHoldBetweenAnyTwoSlicesAndNeverChangeOncePublished) {
   const auto prover = Prover::For(declaration_, 1 << 30);
   Add(*prover, 100);

@@ -20,6 +20,24 @@ class Limited : public ::testing::Test {
     return Eventually([&] { return Metric(*server_, "qbound_streams") == count; });
   }
 
+  // Makes so many calls that wait, as an import holds their name. Returns how many were refused.
+  int RefusedOfWaiting(int count, size_t bytes) {
+    const auto import = peer_->Open("ImportStore");
+    import->Write(About<v1::ImportStoreRequest>("held"));
+    EXPECT_TRUE(Eventually([&] { return exists(server_->data_dir() / "stores/2.log.db"); }));
+    auto request = About<v1::DeleteStoreRequest>("held");
+    request.GetReflection()->MutableUnknownFields(&request)->AddLengthDelimited(
+        99, std::string(bytes, 'x'));
+    std::vector<std::unique_ptr<Exchange>> calls;
+    while (std::ssize(calls) < count) calls.push_back(peer_->Send(request));
+    // The last was sent when all the others were there, so it is the one to be refused, if any is.
+    int refused = absl::IsResourceExhausted(calls.back()->Finish()) ? 1 : 0;
+    calls.pop_back();
+    import->EndWrites();
+    for (const auto& call : calls) refused += absl::IsResourceExhausted(call->Finish()) ? 1 : 0;
+    return refused;
+  }
+
   std::optional<ServerProcess> server_;
   std::optional<Peer> peer_;
 };
@@ -123,6 +141,21 @@ TEST_F(Limited, StreamsAndTheirRoomComesBackWhenAbandoned) {
   ASSERT_TRUE(StreamsBecome(0));
   Must(peer_->Do(ControlStep("s", "c", 1)));
   Must(peer_->Create("half", LineSpec()));
+}
+
+TEST_F(Limited, CallsInProgressAndTheirRoomComesBack) {
+  Start({"--max-streams", "1"});
+  const int refused = RefusedOfWaiting(700, 0);
+  EXPECT_GT(refused, 0);
+  EXPECT_LE(refused, 700 - 500);
+  EXPECT_TRUE(Eventually([&] { return peer_->Get("s").ok(); }));
+}
+
+TEST_F(Limited, BytesOfRequestsInProgress) {
+  Start({"--memory-mib", "4"});
+  EXPECT_GT(RefusedOfWaiting(24, 16 << 20), 0);
+  EXPECT_TRUE(Eventually([&] { return peer_->Get("s").ok(); }));
+  Must(peer_->Do(LineBatch("s", "c", 1, limits::kBatch)));
 }
 
 TEST_F(Limited, SlowReaderAndSilentStreamAreEndedAndHoldUpNobody) {

@@ -6,7 +6,9 @@
 #include "grpc/reflection/v1alpha/reflection.pb.h"
 #include "qbound/v1/backup.pb.h"
 #include "qbound/v1/log.pb.h"
+#include "qbound/v1/model.pb.h"
 #include "qbound/v1/policy.pb.h"
+#include "qbound/v1/shard.pb.h"
 #include "qbound/v1/verify.pb.h"
 #include "qbound/v1/version.pb.h"
 
@@ -16,8 +18,9 @@ std::vector<const MethodDescriptor*> AllMethods() {
   std::vector<const MethodDescriptor*> methods;
   for (const auto* type :
        {v1::Store::descriptor(), v1::SubmitRequest::descriptor(), v1::ActRequest::descriptor(),
-        v1::Selection::descriptor(), v1::Snapshot::descriptor(), v1::Version::descriptor(),
-        v1::Trial::descriptor(), grpc::health::v1::HealthCheckRequest::descriptor(),
+        v1::Selection::descriptor(), v1::Snapshot::descriptor(), v1::Shard::descriptor(),
+        v1::DiagnoseRequest::descriptor(), v1::GetPolicyRequest::descriptor(),
+        v1::VerifyRequest::descriptor(), grpc::health::v1::HealthCheckRequest::descriptor(),
         grpc::reflection::v1alpha::ServerReflectionRequest::descriptor()}) {
     for (int s = 0; s < type->file()->service_count(); ++s) {
       const auto* service = type->file()->service(s);

@@ -1,6 +1,8 @@
 // libFuzzer targets for all that the server decodes. What a decoder accepts goes on into the
 // learners and the queries. Usage: fuzz --spec|--batch|--snapshot|--export CORPUS [libFuzzer's
 // flags]
+#include <google/protobuf/text_format.h>
+
 #include <fstream>
 #include <iostream>
 
@@ -23,6 +25,48 @@ using stored::v1::ExportEntry;
 
 void Require(bool holds) {
   if (!holds) std::abort();
+}
+
+// What the built-in specs leave out, as additions to that of `line`.
+constexpr std::array kLineVariants{
+    R"pb(reward: "-abs(next_x) - 0.1 * a^2" window: 4 retention: 100)pb",
+    R"pb(reward: "terminated ? -1 : -min(sqrt(abs(x - goal)), exp(sin(a)) / 2)"
+         parameters { name: "goal" min: -1 max: 1 })pb",
+    R"pb(delay: 2 period: 0.1)pb",
+    R"pb(past { axis: "x" steps: 2 }
+         past { axis: "a" steps: 1 }
+         reward: "-abs(x - x_2)")pb",
+    R"pb(state {
+           name: "v"
+           unit: "m/s"
+           envelope { min: -1 max: 1 }
+         })pb",
+    R"pb(mesh {
+           vertices: [ 5, 3 ]
+           learner: LEARNER_Q_LEARNING
+           step_size: 0.5
+         })pb",
+    R"pb(value_slopes {
+           slopes: [ 5, 0.5 ]
+           value { min: -5 max: 2 }
+           approximator {
+             kind: KIND_SLOPED_BLOCKS
+             sub_blocks: [ 2, 2 ]
+           }
+         })pb"};
+
+std::vector<std::string> VariantSeeds() {
+  std::vector<std::string> seeds;
+  for (const char* addition : kLineVariants) {
+    v1::Spec spec = plants::Find("line")->spec;
+    spec.clear_assumption();
+    Require(google::protobuf::TextFormat::MergeFromString(addition, &spec));
+    storage::Record record;
+    *record.mutable_spec() = spec;
+    Require(Syllabus::From(record).ok());
+    seeds.push_back(spec.SerializeAsString());
+  }
+  return seeds;
 }
 
 // The built-in plants with each spec that they have, one of them with discrete actions.
@@ -50,22 +94,21 @@ class Learners {
  public:
   explicit Learners(std::shared_ptr<const Syllabus> syllabus)
       : syllabus_(std::move(syllabus)),
-        estimator_(syllabus_->space(), syllabus_->declaration.discount, kFuzzBudget),
+        estimator_(MakeEstimator(*syllabus_, kFuzzBudget)),
         prover_(Prover::For(syllabus_->declaration, kFuzzBudget)) {}
 
   // The bounds' if `bounds` and there are any, else the estimate's.
   Learner& Pick(bool bounds) {
-    return bounds && prover_ ? static_cast<Learner&>(*prover_) : estimator_;
+    return bounds && prover_ ? static_cast<Learner&>(*prover_) : *estimator_;
   }
 
   void Learn(const storage::Batch& batch, int slices = kSlices) {
     std::vector<Transition> steps;
     for (int k = 0; k < static_cast<int>(batch.count()); ++k) {
       UnpackRow(batch, k, syllabus_->space());
-      const auto step = EncodeRow(batch, k, syllabus_->space(), syllabus_->spec.period());
-      if (step) steps.push_back(*step);
+      if (const auto step = syllabus_->Read(batch, k)) steps.push_back(*step);
     }
-    for (Learner* learner : std::initializer_list<Learner*>{&estimator_, prover_.get()}) {
+    for (Learner* learner : std::initializer_list<Learner*>{estimator_.get(), prover_.get()}) {
       if (learner == nullptr) continue;
       learner->Add(steps);
       for (int slice = 0; slice < slices && learner->Work();) ++slice;
@@ -74,12 +117,13 @@ class Learners {
 
   void Query() {
     const Space& space = syllabus_->space();
-    View view{.syllabus = syllabus_, .estimate = estimator_.Publish()};
+    View view{.syllabus = syllabus_, .estimate = estimator_->Publish()};
     if (prover_ && !prover_->conflict()) {
       view.certificate = std::make_shared<Certificate>(prover_->Publish());
     }
     v1::ActRequest request;
     Decode(Somewhere(space, 1), space, StateAxes(space), *request.mutable_state());
+    for (const Axis& parameter : space.parameters) request.add_parameters(parameter.range.middle());
     for (const v1::Policy policy : {v1::POLICY_UNSPECIFIED, v1::POLICY_EXPLORE}) {
       request.set_policy(policy);
       v1::ActResponse reply;
@@ -99,7 +143,7 @@ class Learners {
 
  private:
   std::shared_ptr<const Syllabus> syllabus_;
-  Estimator estimator_;
+  std::unique_ptr<Estimator> estimator_;
   std::unique_ptr<Prover> prover_;
 };
 
@@ -213,7 +257,11 @@ void FuzzExport(Bytes input) {
 std::vector<std::string> Seeds(Bytes target, size_t k) {
   const plants::Plant& plant = Subjects()[k];
   const std::string choice(1, static_cast<char>(k));
-  if (target == "--spec") return {plant.spec.SerializeAsString()};
+  if (target == "--spec") {
+    std::vector<std::string> seeds = k == 0 ? VariantSeeds() : std::vector<std::string>();
+    seeds.push_back(plant.spec.SerializeAsString());
+    return seeds;
+  }
   if (target == "--batch") return {choice + Simulated(plant).SerializeAsString()};
   const auto syllabus = Syllabus::From(RecordOf(plant.spec)).value();
   std::array<ExportEntry, 3> entries;

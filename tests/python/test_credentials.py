@@ -47,6 +47,15 @@ def test_tls_and_tokens(outcome, tmp_path):
         assert outcome(server.address) == "UNAVAILABLE"
 
 
+def test_credentials_come_from_the_environment_unless_given(outcome, tmp_path, monkeypatch):
+    monkeypatch.setenv("QBOUND_CLIENT_TLS_CA", str(tmp_path / "cert.pem"))
+    monkeypatch.setenv("QBOUND_CLIENT_TOKEN_FILE", str(tmp_path / "read-write.token"))
+    with qbound.LocalServer(flags=["--credentials", str(tmp_path)]) as server:
+        assert outcome(server.address) == "OK"
+        reading = tmp_path / "read-only.token"
+        assert outcome(server.address, token_file=reading) == "PERMISSION_DENIED"
+
+
 def test_mutual_tls(outcome, tmp_path):
     cert, key = tmp_path / "client.pem", tmp_path / "client.key"
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=rig"

@@ -1,4 +1,6 @@
 // Memory budgets, limits, fairness and cancellation.
+#include <malloc.h>
+
 #include "server/store/advice.h"
 #include "server/store/control_session.h"
 #include "server/store/limits.h"
@@ -82,6 +84,46 @@ TEST(Budget, QueueBehindAStalledDiskIsBoundedAndActionsGoOn) {
   session.Finish().IgnoreError();
   EXPECT_EQ(host.queued_bytes, 0);
   EXPECT_EQ(site["s"]->log()->size(), limits::kBatch);
+}
+
+TEST(Budget, QueuesOfAllStoresAreBoundedTogether) {
+  const Scratch scratch;
+  const Site site(scratch / "data");
+  const std::array stores{"a", "b", "c", "d", "e"};
+  for (const char* store : stores) site.Feed(store, 1, 0);
+  Host& host = site.registry().host();
+  host.learners.Stop();
+  const Blockade writers(host.writers, 4);
+  const auto batch =
+      Must(site["a"]->Pack(LineBatch("", "c", 1, limits::kBatch).transitions(), "c", 1));
+  size_t last_took = 0;
+  for (const char* store : stores) {
+    const size_t before = host.queued_bytes;
+    while (!site[store]->journal().WriteSoon(batch)->done) continue;
+    last_took = host.queued_bytes - before;
+  }
+  EXPECT_LT(last_took, limits::kQueuedBytes / 2);
+  EXPECT_LE(host.queued_bytes, limits::kServerQueuedBytes);
+  site["a"]->journal().Flush();
+  EXPECT_FALSE(site["e"]->journal().WriteSoon(batch)->done) << "there is room again";
+}
+
+TEST(Budget, SuggestedPointsAreRememberedWithinTheirShare) {
+  const Scratch scratch;
+  const Site site(scratch / "data");
+  site.Feed("s", 1, 2);
+  site.Settled("s");
+  const auto allocated = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const size_t before = allocated();
+  if (before == 0) GTEST_SKIP() << "a sanitizer has replaced malloc";
+  for (int round = 0; round < 5; ++round) {
+    v1::SuggestRequest request;
+    request.set_count(5000);
+    v1::SuggestResponse reply;
+    Must(Suggest(*site["s"]->study(), request, Never, reply));
+  }
+  // All of them would take 7 MB.
+  EXPECT_LT(allocated(), before + Site::Options().store_memory / 8);
 }
 
 TEST(Limit, NamedSnapshots) {

@@ -98,7 +98,7 @@ def _store_of(method: Any, request: bytes) -> str:
         store = request[2 : 2 + request[1]].decode("latin-1") if request[:1] == b"\n" else ""
     else:
         message: Any = GetMessageClass(method.input_type).FromString(request)
-        parts = [message, *(getattr(message, name, None) for name in ("submit", "act", "trial"))]
+        parts = [message, *(part for _, part in message.ListFields())]
         store = max(getattr(part, "store", "") for part in parts)
     # A name that no header can carry is no store's, and any shard will say so.
     return store if re.fullmatch(r"[!-~]{1,63}", store) else ""

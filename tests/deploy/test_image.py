@@ -1,0 +1,102 @@
+"""The Dockerfile, built and run by buildah. That needs root."""
+
+import json
+import os
+import re
+import shutil
+import signal
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from fleet import ROOT, eventually, free_address
+from programs import attempt, output, running
+
+WORK = ROOT / "build/deploy"
+BUILDAH = ["buildah", "--root", WORK / "images", "--runroot", WORK / "run", "--storage-driver=vfs"]
+BASE = "docker.io/library/debian:bookworm-slim"
+
+
+def provide_base():
+    """No registry is asked: a minimal Debian from apt's mirror stands in for the build's base."""
+    if BASE.partition(":")[0] in output(*BUILDAH, "images"):
+        return
+    sources = output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian")
+    shutil.rmtree(WORK / "base", ignore_errors=True)
+    output("debootstrap", "--variant=minbase", "bookworm", WORK / "base", sources.split()[0])
+    blank = output(*BUILDAH, "from", "scratch").strip()
+    output(*BUILDAH, "add", blank, WORK / "base", "/")
+    output(*BUILDAH, "commit", "--rm", blank, BASE)
+    shutil.rmtree(WORK / "base")
+
+
+@pytest.fixture(scope="module")
+def image():
+    """A container of the image, and the image's settings. KEEP_IMAGE=1 takes the last one built."""
+    assert os.geteuid() == 0, "debootstrap and buildah's chroot need root"
+    if not os.environ.get("KEEP_IMAGE"):
+        provide_base()
+        flags = ["--isolation", "chroot", "--pull-never", "--format", "docker", "-t", "qbound"]
+        output(*BUILDAH, "bud", *flags, ROOT)
+        output(*BUILDAH, "rmi", "--prune")
+    name = output(*BUILDAH, "from", "--pull-never", "qbound").strip()
+    yield name, json.loads(output(*BUILDAH, "inspect", "--type", "image", "qbound"))
+    output(*BUILDAH, "rm", name)
+
+
+def server_below(pid):
+    if Path(f"/proc/{pid}/comm").read_text() == "qbound-server\n":
+        return pid
+    children = attempt("ps", "-o", "pid=", "--ppid", pid).stdout.split()
+    return next(filter(None, map(server_below, map(int, children))), None)
+
+
+def test_the_image_is_under_150_mb(image):
+    root = output(*BUILDAH, "mount", image[0]).strip()
+    size = int(output("du", "--summarize", "--bytes", root).split()[0])
+    print(f"{size / 1e6:.1f} MB unpacked")
+    assert size < 150e6
+
+
+def test_it_is_healthy_learns_line_and_has_it_after_a_restart(image, tmp_path):
+    name, config = image[0], image[1]["Docker"]["config"]
+    assert list(config["Volumes"]) == ["/data"]
+    # As an engine fills a new volume: with the image's folder, and its owner.
+    data = tmp_path / "data"
+    output("cp", "--archive", Path(output(*BUILDAH, "mount", name).strip(), "data"), data)
+    address = free_address()
+    inside = [*BUILDAH, "run", "--isolation", "chroot", "--volume", f"{data}:/data"]
+    inside += ["--env", f"QBOUND_LISTEN={address}", name, "--"]
+    outside = ["qbound", "--json", "--server", address, "--tls-ca", data / "credentials/cert.pem"]
+    token = ["--token-file", data / "credentials/read-write.token"]
+
+    def healthy():
+        return attempt(*inside, *config["Healthcheck"]["Test"][1:]).returncode == 0
+
+    @contextmanager
+    def serving():
+        assert not healthy()
+        with running(
+            *inside, *config["Entrypoint"], *config["Cmd"], log=tmp_path / "log"
+        ) as engine:
+            server = eventually(lambda: server_below(engine.pid))
+            try:
+                eventually(healthy)
+                assert re.search(r"Uid:\s+10001\s", Path(f"/proc/{server}/status").read_text())
+                yield
+            finally:
+                os.kill(server, signal.SIGTERM)
+                assert engine.wait(60) == 0
+
+    with serving():
+        assert "UNAUTHENTICATED" in attempt(*outside, "list").stderr
+        learned = json.loads(output(*outside, *token, "plant", "line", "--transitions", 1000))
+        assert learned["average_width"] < 0.6
+    with serving():
+        store = json.loads(output(*outside, *token, "status", "line"))["store"]
+        acted = json.loads(output(*outside, *token, "act", "line", "--state", 0.5))
+    assert (store["transitions"], store["guarantee"]) == ("1000", "GUARANTEE_CERTIFIED")
+    assert acted["action"][0] < -0.5
+    assert (tmp_path / "log").read_text().count('"event":"stopped"') == 2
+    assert "line" in output(*inside, "sh", "-c", "qbound plant && date")
+    print(f"width {learned['average_width']:.3f} from 1000 transitions, all there after a restart")
