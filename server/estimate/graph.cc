@@ -11,7 +11,7 @@
 namespace qbound {
 namespace {
 
-constexpr int kMaxHold = 8;  // periods
+constexpr int kMaxHold = 8;                // periods
 constexpr size_t kWorthHalving = 200'000;  // corners
 
 // Decides from the change in each sweep when to stop, and skips ahead when only one slow mode is

@@ -49,7 +49,8 @@ class [[nodiscard]] Task {
 inline Task Together(std::vector<Task> tasks) {
   std::vector<char> going(tasks.size(), 1);
   while (std::ranges::count(going, 1) > 0) {
-    ParallelFor(static_cast<int>(tasks.size()), 1, [&](int k, int) { going[k] = tasks[k].Resume(); });
+    ParallelFor(static_cast<int>(tasks.size()), 1,
+                [&](int k, int) { going[k] = tasks[k].Resume(); });
     co_yield {};
   }
 }
