@@ -71,7 +71,7 @@ plants::Plant ChoosePlant(const PlantFlags& flags) {
                              " declares no slopes: drop --certify and --until-gap");
   }
   for (int i = 0; flags.beside() && i < std::ssize(plant.envelope); ++i) {
-    if (plant.envelope[i]) *plant.spec.mutable_state(i)->mutable_envelope() = *plant.envelope[i];
+    *plant.spec.mutable_state(i)->mutable_envelope() = plant.envelope[i];
   }
   return plant;
 }

@@ -2,6 +2,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "client/command/child.h"
 #include "client/command/rig_flags.h"
 #include "client/command/session.h"
@@ -108,7 +109,9 @@ void RunVerify(Session& session, v1::Trial trial, const VerifyFlags& flags) {
                           flags.plant.empty() ? ChildSimulator(trial.simulator(), session)
                                               : BuiltInSimulator(plant, flags.rig),
                           ChildController(trial.controller(), session)));
-  session.Print(evidence, PrintableLines(evidence.text()));
+  std::vector<std::string> lines = absl::StrSplit(evidence.text(), '\n');
+  for (std::string& line : lines) line = Printable(line);
+  session.Print(evidence, absl::StrJoin(lines, "\n"));
   if (flags.max_chance && evidence.violated().chance_at_most() > *flags.max_chance) {
     throw std::runtime_error("the bound on the chance of breaking a limit is above --max-chance");
   }

@@ -136,7 +136,8 @@ Plant CartPendulum() {
       .at_period = CartPendulumAt,
       // Its slowest poles have a radius of 0.99 a step; with a tenth less gain on alpha it falls.
       .baseline_gains = {70, 13, 1.3, 2.3},
-      .envelope = {Within(0.1), std::nullopt, Within(0.7), std::nullopt}};
+      // It recovers from 96% of this box. Without limits on the rates it is too late to.
+      .envelope = {Within(0.06), Within(0.15), Within(0.6), Within(0.3)}};
 }
 
 }  // namespace qbound::plants

@@ -42,7 +42,7 @@ struct Plant {
   Plant (*at_period)(double seconds) = nullptr;
   // Optional: the gains of a poor linear controller, and where it should take over.
   Vector baseline_gains;
-  std::vector<std::optional<v1::Range>> envelope;
+  std::vector<v1::Range> envelope;
 
   // Uniform over `starts`.
   Vector Start(Random& random) const;

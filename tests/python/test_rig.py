@@ -3,8 +3,10 @@
 import json
 import math
 import os
+import re
 import signal
 import subprocess
+import urllib.request
 
 import numpy as np
 import pytest
@@ -12,6 +14,12 @@ import pytest
 import qbound
 
 seeded = pytest.mark.parametrize("seed", range(int(os.environ.get("RIG_SEEDS", "1"))))
+
+
+@pytest.fixture
+def server():
+    with qbound.LocalServer(flags=["--http", "127.0.0.1:0"]) as server:
+        yield server
 
 
 @pytest.fixture
@@ -98,10 +106,28 @@ def test_heater_with_a_window_follows_a_change_of_gain(plant, client, gain, seed
         store.submit([state], [[action]], [0.0], [after])
         state = after
         errors.append(abs(sensor - 50))
-        if step % 10 == 9:
-            store.settle()
-    print(f"gain {gain}: ±{max(errors[100:300]):.2f} °C meanwhile, ±{max(errors[300:]):.2f} °C later")
+        store.settle()
+    print(
+        f"gain {gain}: ±{max(errors[100:300]):.2f} °C meanwhile, ±{max(errors[300:]):.2f} °C later"
+    )
     assert max(errors[300:]) < 1.5
+
+
+@seeded
+@pytest.mark.parametrize("gain", [0.7, 1.3])
+def test_heater_with_a_window_that_explores_again_follows_all_targets(plant, client, gain, seed):
+    plant(f"heater --transitions 400 --seed {seed}")
+    store = client.store("heater")
+    spec = store.status().spec
+    spec.window = 200
+    store.update(spec)
+    targets = "--parameters 35 --parameters 50 --parameters 40"
+    plant(f"heater --gain {gain} --transitions 200 --seed {seed}")
+    report = plant(f"heater --gain {gain} --transitions 0 {targets} --steps 180 --trace 1")
+    held = np.array(report["trace"])[:, 0].reshape(3, 60)[:, 30:]
+    error = np.abs(held - [[35], [50], [40]]).max()
+    print(f"gain {gain}, explored: ±{error:.2f} °C")
+    assert error < 1.5
 
 
 def test_shadow_mode_only_watches_and_the_log_has_what_was_applied(plant, client):
@@ -113,7 +139,7 @@ def test_shadow_mode_only_watches_and_the_log_has_what_was_applied(plant, client
         assert log.actions[:, 0] == pytest.approx(log.states @ [70, 13, 1.3, 2.3])
 
 
-def test_status_shows_takeovers_and_a_prediction_error_that_rises_with_drift(plant, client):
+def test_metrics_show_takeovers_and_a_prediction_error_that_rises_with_drift(plant, client, server):
     plant("pendulum --rate 20 --transitions 200")
     store = client.store("pendulum")
     before = store.status().prediction_error
@@ -127,3 +153,12 @@ def test_status_shows_takeovers_and_a_prediction_error_that_rises_with_drift(pla
         store.act([math.pi / 2, omega], baseline=[0], max_deviation=[1])
     status = store.status()
     assert (status.baseline_queries, status.baseline_takeovers) == (3, 1)
+
+    plant("pendulum --transitions 100")
+    pin = store.versions.pin("first")
+    address = re.findall(r'"serving http".*?"(127[^"]*)"', server._log.read_text())[0]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    metrics = direct.open(f"http://{address}/metrics").read().decode()
+    assert 'qbound_store_baseline_takeovers_total{store="pendulum"} 1' in metrics
+    assert 'qbound_store_prediction_error{store="pendulum"}' in metrics
+    assert f'_live_pin_info{{pin="first",store="pendulum",version="{pin.id}"}} 1' in metrics
