@@ -2,6 +2,7 @@
 
 #include <Eigen/Dense>
 #include <algorithm>
+#include <functional>
 
 namespace qbound {
 namespace {
@@ -20,22 +21,32 @@ std::vector<QbFactor> DriftFactors(const Draft& draft) {
   return factors;
 }
 
-// The means of f f' and of f * target, over the stale rows or over the others.
+Eigen::VectorXd FeaturesOf(std::span<const QbFactor> factors, const Row& row) {
+  Eigen::VectorXd f = Eigen::VectorXd::Ones(std::ssize(factors) + 1);
+  for (int k = 1; k < f.size(); ++k) {
+    f[k] = QbFactorAt(&factors[k - 1], row.inputs[factors[k - 1].input]);
+  }
+  return f;
+}
+
+// The means of f f' and of f * target, over the rows that are picked.
 struct Moments {
-  Moments(std::span<const QbFactor> factors, std::span<const Row> rows, bool stale)
+  Moments(std::span<const QbFactor> factors, std::span<const Row> rows, auto picked)
       : gram(Eigen::MatrixXd::Zero(std::ssize(factors) + 1, std::ssize(factors) + 1)),
         fit(Eigen::VectorXd::Zero(gram.rows())) {
-    const double count = std::ranges::count(rows, stale, &Row::stale);
-    Eigen::VectorXd f = Eigen::VectorXd::Ones(gram.rows());
+    const double count = std::ranges::count_if(rows, picked);
     for (const Row& row : rows) {
-      if (row.stale != stale) continue;
-      for (int k = 1; k < f.size(); ++k) {
-        f[k] = QbFactorAt(&factors[k - 1], row.inputs[factors[k - 1].input]);
-      }
+      if (!picked(row)) continue;
+      const Eigen::VectorXd f = FeaturesOf(factors, row);
       gram += f * f.transpose() / count;
       fit += f * row.target / count;
     }
     gram.diagonal().array() += 1e-9;
+  }
+
+  // The linear fit to these rows, which those of `prior` hold back where these do not vary.
+  Eigen::VectorXd Solve(const Moments& prior) const {
+    return (gram + kStaleShare * prior.gram).ldlt().solve(fit + kStaleShare * prior.fit);
   }
 
   Eigen::MatrixXd gram;
@@ -45,26 +56,37 @@ struct Moments {
 }  // namespace
 
 void DropStaleIfNeedless(const Draft& draft, std::vector<Sample>& samples) {
+  if (std::ranges::none_of(samples, kIsStale)) return;
   std::vector<Row> rows;
   for (const Sample& s : samples) {
-    if (!s.crowded) rows.push_back({.inputs = s.inputs.data(), .stale = s.stale});
+    if (!s.crowded) rows.push_back({.inputs = s.inputs.data(), .age = s.age});
   }
-  const auto stale = std::ranges::count_if(rows, &Row::stale);
-  if (std::ranges::none_of(samples, &Sample::stale)) return;
-  if (std::ssize(rows) - stale < ptrdiff_t{60} * draft.size()) return;
+  if (std::ranges::count_if(rows, std::not_fn(kIsStale)) < ptrdiff_t{60} * draft.size()) return;
   const std::vector<QbFactor> factors = DriftFactors(draft);
-  const Eigen::MatrixXd surplus =
-      Moments(factors, rows, false).gram - kEnoughVariety * Moments(factors, rows, true).gram;
-  if (surplus.ldlt().isPositive()) std::erase_if(samples, [](const Sample& s) { return s.stale; });
+  const Eigen::MatrixXd surplus = Moments(factors, rows, std::not_fn(kIsStale)).gram -
+                                  kEnoughVariety * Moments(factors, rows, kIsStale).gram;
+  if (surplus.ldlt().isPositive()) std::erase_if(samples, kIsStale);
+}
+
+std::vector<Row> Rejuvenate(const Draft& draft, std::vector<Row> rows) {
+  const std::vector<QbFactor> factors = DriftFactors(draft);
+  const Moments all(factors, rows, [](const Row& row) { return !row.crowded; });
+  std::vector<Eigen::VectorXd> laws;
+  for (int age = 0; age <= kOldest; ++age) {
+    laws.push_back(Moments(factors, rows, [&](const Row& r) { return r.age == age; }).Solve(all));
+  }
+  for (Row& row : rows) row.target += FeaturesOf(factors, row).dot(laws[0] - laws[row.age]);
+  return rows;
 }
 
 void CorrectForDrift(const Draft& draft, std::span<const Row> residuals, Formula& formula) {
-  const auto stale = std::ranges::count_if(residuals, &Row::stale);
+  const auto stale = std::ranges::count_if(residuals, kIsStale);
   if (stale == 0 || stale == std::ssize(residuals)) return;
   const std::vector<QbFactor> factors = DriftFactors(draft);
-  const Moments window(factors, residuals, false);
-  const Eigen::MatrixXd gram = window.gram + kStaleShare * Moments(factors, residuals, true).gram;
-  const Eigen::VectorXd weights = gram.ldlt().solve(window.fit);
+  Moments unchanged(factors, residuals, kIsStale);
+  unchanged.fit.setZero();
+  const Eigen::VectorXd weights =
+      Moments(factors, residuals, std::not_fn(kIsStale)).Solve(unchanged);
   formula.terms.push_back({weights[0]});
   for (int k = 1; k < weights.size(); ++k) {
     formula.factors.push_back(factors[k - 1]);

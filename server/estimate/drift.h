@@ -15,6 +15,10 @@ namespace qbound {
 // Drops the stale samples if the others vary about as much in every direction of the inputs.
 void DropStaleIfNeedless(const Draft& draft, std::vector<Sample>& samples);
 
+// The rows as if all were of today: without the linear function by which each age differs from the
+// youngest. A fit to rows of several regimes would otherwise bend itself to tell them apart.
+std::vector<Row> Rejuvenate(const Draft& draft, std::vector<Row> rows);
+
 // Adds to a formula the linear function that best explains what it left over in the window.
 void CorrectForDrift(const Draft& draft, std::span<const Row> residuals, Formula& formula);
 

@@ -162,9 +162,9 @@ Sample ToSample(const QbPolicy& frame, const Witness& witness) {
   const double periods = std::clamp(witness.periods, 1e-6, 1e6);
   Sample sample{.weight = witness.weight,
                 .periods = periods,
+                .age = witness.age,
                 .terminated = witness.terminated,
-                .first = witness.first,
-                .stale = witness.stale};
+                .first = witness.first};
   // A final reward comes once, however long the step.
   sample.reward = QbClamp(witness.reward / frame.settings->reward_scale, -1e6, 1e6) /
                   (witness.terminated ? 1 : periods);

@@ -18,9 +18,9 @@ struct Sample {
   double reward = 0;
   double weight = 1;
   double periods = 1;  // that it really lasted
+  int age = 0;         // as in Witness
   bool terminated = false;
   bool first = false;
-  bool stale = false;    // older than the window
   bool crowded = false;  // enough newer ones lie near it
   bool clipped = false;  // the next state lies on an edge that clips
 };

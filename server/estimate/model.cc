@@ -12,7 +12,7 @@ namespace qbound {
 namespace {
 
 Row RowOf(const Sample& sample, double target) {
-  return {sample.inputs.data(), target, 1, sample.stale, sample.crowded};
+  return {sample.inputs.data(), target, 1, sample.age, sample.crowded};
 }
 
 // The number of a factor in the draft, which gets it if need be; -1 if there is no room.

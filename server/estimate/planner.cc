@@ -126,7 +126,7 @@ Task Planner::Identify() {
   DeclareReward(lifted_, order_.reward, draft_);
   samples_ = ToSamples(draft_.view(), lifted());
   co_yield {};
-  const size_t stale = std::ranges::count_if(witnesses, &Witness::stale);
+  const size_t stale = std::ranges::count_if(witnesses, kIsStale);
   const size_t spared = stale > 0 ? std::min<size_t>(witnesses.size() - stale, 1000) : 0;
   Thin(order_.space, 400 + witnesses.size() / 3, spared, witnesses);
   Task fit = FitModel(ToSamples(draft_.view(), lifted()), draft_);

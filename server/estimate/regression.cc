@@ -104,10 +104,7 @@ Task FindPlainLaw(std::span<const Row> rows, const std::vector<Candidate>& dicti
   found = true;
 }
 
-}  // namespace
-
-Task Regress(const Draft& draft, std::vector<Row> all, int inputs, Regression& regression) {
-  std::vector<Row> rows = all;
+Task FitRows(const Draft& draft, std::vector<Row> rows, int inputs, Regression& regression) {
   std::erase_if(rows, [](const Row& row) { return row.crowded; });
   if (rows.empty()) co_return;
   const auto [least, most] = std::ranges::minmax(rows, {}, &Row::target);
@@ -143,9 +140,23 @@ Task Regress(const Draft& draft, std::vector<Row> all, int inputs, Regression& r
                                                      .leaf_cost = 100 * negligible * negligible})
                               : CorrectLocally(residuals, inputs);
   }
-  CorrectForDrift(draft, Residuals(all, regression), regression.formula);
   regression.error = std::sqrt(SquaredTargets(Residuals(rows, regression)) / n);
   co_yield {};
+}
+
+}  // namespace
+
+Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& regression) {
+  for (Task task = FitRows(draft, rows, inputs, regression); task.Resume();) co_yield {};
+  const bool ages = std::ranges::any_of(rows, &Row::age);
+  if (ages && !regression.exact) {
+    Regression young;
+    Task fit = FitRows(draft, Rejuvenate(draft, rows), inputs, young);
+    while (fit.Resume()) co_yield {};
+    young.seen = Hull(young.seen, regression.seen);
+    if (young.error < regression.error) regression = std::move(young);
+  }
+  CorrectForDrift(draft, Residuals(rows, regression), regression.formula);
 }
 
 }  // namespace qbound

@@ -22,6 +22,6 @@ struct Regression {
 };
 
 // Fits one output to rows in the order of time. A reward has more inputs than the draft has axes.
-Task Regress(const Draft& draft, std::vector<Row> all, int inputs, Regression& regression);
+Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& regression);
 
 }  // namespace qbound

@@ -42,23 +42,24 @@ class Table {
              bool& converged) const;
 
  private:
-  struct State {
-    uint64_t key;
-    size_t first;  // of its tallies
-    size_t end;
+  // Under one objective, a pair of a state and an action is worth base + sum(weight * value).
+  struct Prices {
+    std::vector<double> bases;    // for each pair
+    std::vector<double> weights;  // for each tally
   };
 
-  // The value of a state. If `entries` is not null it gets those of the state's actions.
-  double Backup(const State& state, const Objective& objective, double reward_scale,
-                std::span<const double> values, std::vector<QbEntry>* entries) const;
+  Prices Price(const Objective& objective, double reward_scale) const;
+  double ValueOf(uint32_t pair, const Prices& prices, std::span<const double> values) const;
 
   // The index of a state, or the number of states if nothing was tried from it.
   size_t Find(uint64_t key) const;
 
   std::vector<Tally> tallies_;  // in the order of their keys
   uint64_t actions_;
-  std::vector<State> states_;
-  std::vector<uint32_t> successors_;  // for each tally
+  std::vector<uint64_t> states_;         // their keys
+  std::vector<uint32_t> first_pairs_;    // for each state, and then the end
+  std::vector<uint32_t> first_tallies_;  // for each pair, and then the end
+  std::vector<uint32_t> successors_;     // for each tally
 };
 
 }  // namespace qbound

@@ -9,7 +9,7 @@
 namespace qbound {
 namespace {
 
-constexpr size_t kBytesPerTally = 224;  // with its index, its copy in a solve, and its entries
+constexpr size_t kBytesPerTally = 256;  // with its index, its copy in a solve, and its entries
 constexpr size_t kSmallTable = 4096;    // tallies; up to here every transition is solved for
 
 std::vector<QbEntry> EntriesOf(const QbPolicy& policy, double reward_scale) {

@@ -12,7 +12,7 @@ struct Row {
   const double* inputs;
   double target;
   double weight = 1;
-  bool stale = false;  // these two as in Sample
+  int age = 0;  // these two as in Sample
   bool crowded = false;
 };
 

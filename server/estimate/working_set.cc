@@ -102,7 +102,10 @@ void WorkingSet::Add(const Transition& transition) {
 
 std::vector<Witness> WorkingSet::Witnesses() const {
   std::vector<Witness> copy = witnesses_;
-  for (Witness& w : copy) w.stale = window_ > 0 && copy.back().position - w.position >= window_;
+  for (Witness& w : copy) {
+    const double behind = copy.back().position - w.position;
+    if (window_ > 0) w.age = static_cast<int>(std::min<double>(4 * behind / window_, kOldest));
+  }
   return copy;
 }
 

@@ -7,11 +7,16 @@
 
 namespace qbound {
 
+inline constexpr int kOldest = 63;
+
+// Older than the window.
+inline constexpr auto kIsStale = [](const auto& aged) { return aged.age >= 4; };
+
 // A transition that stands for `weight` of the log's: itself and dropped ones near it.
 struct Witness : Transition {
   double weight = 1;
   bool first = false;  // it does not continue the transition before it
-  bool stale = false;  // older than the window
+  int age = 0;         // in quarters of the window, up to kOldest
 };
 
 // Reduces the witnesses to at most `count`, spread as evenly as they allow, in their old order. The
@@ -27,7 +32,7 @@ class WorkingSet {
 
   void Add(const Transition& transition);
 
-  // A copy in which the stale ones are marked.
+  // A copy with their ages.
   std::vector<Witness> Witnesses() const;
 
   bool empty() const { return witnesses_.empty(); }

@@ -3,12 +3,15 @@
 import argparse
 import sys
 
-from certificates import cart_gap, gap, widths
+from certificates import cart_gap, gap, race, widths
 from control import TASKS, control, final, sb3
+from meshes import mesh
+from scale import evaluate, growth, log
 from speed import latency, python
 
 DEFAULT = {"widths": widths, "control": control, "gap": gap, "latency": latency, "python": python}
-PARTS = DEFAULT | {"final": final, "sb3": sb3, "cart-gap": cart_gap}
+DEFAULT |= {"log": log, "evaluate": evaluate, "growth": growth}
+PARTS = DEFAULT | {"race": race, "mesh": mesh, "final": final, "sb3": sb3, "cart-gap": cart_gap}
 
 
 def main() -> None:
@@ -27,7 +30,9 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5, help="default 5")
     parser.add_argument("--discount", type=float, help="for final; default one for each task")
     parser.add_argument("--minutes", type=float, default=10, help="for cart-gap; default 10")
-    parser.add_argument("--peer-python", default=sys.executable, help="one with stable-baselines3")
+    parser.add_argument(
+        "--peer-python", default=sys.executable, help="one with stable-baselines3 and scipy"
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no part {', '.join(unknown)}; choose from {', '.join(PARTS)}")

@@ -1,5 +1,6 @@
 """How narrow the bounds get."""
 
+import math
 import re
 import subprocess
 import tempfile
@@ -14,6 +15,9 @@ THESIS = {
     "slider": (1000, {"random": 1.16, "suggested": 0.80}),
     "cart": (1200, {"random": 3.41, "suggested": 2.53}),
 }
+# The thesis's transitions, and the width that it reaches with them.
+RACE = {"line": (100_000, 0.136), "slider": (100_000, 0.362), "cart": (12_000, 2.53)}
+BASELINE = PEERS / "thesis_baseline.cc"
 
 
 def _baseline(program: Path, plant: str, transitions: int, sampling: str) -> list[float]:
@@ -23,15 +27,35 @@ def _baseline(program: Path, plant: str, transitions: int, sampling: str) -> lis
     return list(map(float, re.findall(r"width=(\S+) .* t=(\S+)s", output)[-1]))
 
 
+def _compile_baseline(directory: str) -> Path:
+    program = Path(directory, "baseline")
+    compiler = ["g++", "-O2", "-march=native", "-std=c++20"]
+    subprocess.run([*compiler, str(BASELINE), "-o", str(program)], check=True)
+    return program
+
+
+def race(_: Namespace) -> None:
+    """Wall time to the widths that the thesis's algorithm reaches, widest first"""
+    table = Table("plant", "width", "transitions", "seconds", "thesis's width", "seconds", "ratio")
+    with tempfile.TemporaryDirectory() as directory:
+        program = _compile_baseline(directory)
+        for plant, (theirs, target) in RACE.items():
+            width, time = _baseline(program, plant, theirs, "suggested")
+            count, report = theirs // 40, {"average_width": math.inf}
+            while report["average_width"] > target:
+                count = count * 11 // 10
+                with Server() as server:
+                    report = server.plant(f"{plant} --transitions {count} --sample suggested")
+            ours = report["training_seconds"]
+            table.row(plant, report["average_width"], count, ours, width, time, time / ours)
+
+
 def widths(_: Namespace) -> None:
     """Average width from a tenth of the thesis's transitions"""
-    source = PEERS / "thesis_baseline.cc"
     with tempfile.TemporaryDirectory() as directory:
-        program = Path(directory, "baseline")
         headings = ["transitions", "width", "target", "seconds", "server CPU"]
-        if source.exists():
-            compiler = ["g++", "-O2", "-march=native", "-std=c++20"]
-            subprocess.run([*compiler, str(source), "-o", str(program)], check=True)
+        program = _compile_baseline(directory) if BASELINE.exists() else None
+        if program:
             headings += ["thesis at 10x: width", "seconds"]
         table = Table("plant", *headings)
         for plant, (transitions, targets) in THESIS.items():
@@ -42,9 +66,7 @@ def widths(_: Namespace) -> None:
                     )
                     cpu = server.cpu_seconds()
                 ours = report["average_width"], target, report["training_seconds"], cpu
-                peer = (
-                    _baseline(program, plant, 10 * transitions, sampling) if source.exists() else []
-                )
+                peer = _baseline(program, plant, 10 * transitions, sampling) if program else []
                 table.row(f"{plant}, {sampling}", transitions, *ours, *peer)
 
 

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import subprocess
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,12 @@ import qbound
 ROOT = Path(__file__).resolve().parents[2]
 # Other learners to compare with. They are no part of this repository.
 PEERS = ROOT.parent / "shared/peers"
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 class Server(qbound.LocalServer):
