@@ -3,11 +3,12 @@ WORKDIR /src
 COPY .ci/install .ci/install
 RUN .ci/install build && apt-get install -y --no-install-recommends busybox
 COPY . .
-RUN ./run build && deploy/image/gather /image build/bin/qbound-server build/bin/qbound
+RUN ./run build && mkdir /empty \
+ && deploy/image/gather /image build/bin/qbound-server build/bin/qbound
 
 FROM scratch
 COPY --from=build /image /
-COPY --from=build --chown=10001:10001 /image/data /data
+COPY --from=build --chown=10001:10001 /empty /data
 USER 10001:10001
 VOLUME /data
 EXPOSE 7340 7341

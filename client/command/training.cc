@@ -137,9 +137,11 @@ TrainingResult RunRounds(Session& session, const plants::Plant& plant, const v1:
     if (plan.transitions > 0) progress.Show(share, detail);
     if (share >= 1 || result.transitions == plan.transitions) return result;
 
+    // The last rounds are short, or several simulators would each go a round past the gap.
+    const double part = plan.gap ? std::clamp(2 * (*result.gap / *plan.gap - 1), 0.125, 1.0) : 1;
+    const auto basis = static_cast<uint64_t>(part * (store.transitions() + result.transitions));
     const uint64_t count =
-        std::min(RoundSize(store.transitions() + result.transitions, plan.sampling),
-                 plan.transitions - result.transitions);
+        std::min(RoundSize(basis, plan.sampling), plan.transitions - result.transitions);
     sampler.Gather(count, result);
     result.transitions += count;
   }

@@ -82,6 +82,25 @@ def test_nothing_is_lost_or_doubled(fleet):
     assert str(total) in finish(start_job(fleet, container("kubernetes", "backup")))
 
 
+def test_the_command_rides_out_a_kill_and_a_move(fleet):
+    """Its simulators use the C++ library's controller and writer."""
+    fleet.grow(1)
+    fleet.command("reshard", 1)
+    plants = []
+    for name, sample in zip(NAMES, ["online", "suggested"] * 3, strict=False):
+        words = ["plant", "line", "--store", name, "--sample", sample, "--transitions", 4000]
+        plants.append(subprocess.Popen(fleet.words("--wait", *words), **PIPES))
+    eventually(lambda: sum(store.transitions > 0 for store in fleet.client.list_stores()) == 6)
+    fleet.shards[0].stop(signal.SIGKILL)
+    fleet.shards[0].start()
+    fleet.grow(2)
+    fleet.command("reshard", 2)
+    assert fleet.stores_of(1)
+    for plant in plants:
+        finish(plant)
+    assert [store.transitions for store in fleet.client.list_stores()] == [4000] * 6
+
+
 def test_the_proxy_finds_shards_by_name(fleet):
     if int(attempt("nginx", "-v").stderr.split(".")[1]) < 28:
         pytest.skip("names need nginx 1.28")

@@ -9,9 +9,9 @@ import pytest
 from fleet import LINE, Fleet, Load, eventually
 
 import qbound
-from qbound.v1 import backup_pb2, shard_pb2
+from qbound.v1 import backup_pb2, log_pb2, shard_pb2
 
-NAMES = [f"plant-{k}" for k in range(9)]
+NAMES = [f"plant-{k}" + "x" * k for k in range(9)]
 
 
 @pytest.fixture
@@ -128,6 +128,7 @@ def test_a_move_keeps_what_was_learned_and_survives_kills_half_way(fleet, stores
     name, old = begin_growing(fleet)
     store = fleet.client.store(name)
     store.settle()
+    fleet.command("pin", name)
     before = store.act([0.3])
     snapshot = backup_pb2.CreateSnapshotRequest(store=name, name="kept")
     fleet.client.call(snapshot, backup_pb2.CreateSnapshotResponse)
@@ -138,6 +139,7 @@ def test_a_move_keeps_what_was_learned_and_survives_kills_half_way(fleet, stores
 
     on_shard(fleet, old, shard_pb2.MoveStoreRequest(store=name))
     assert store.act([0.3]) == before
+    assert before.version in fleet.command("versions", name).stdout
     assert "finish qbound reshard" in refusal(store.delete)
     assert "finish qbound reshard 3" in fleet.command("reshard", 2, check=False).stderr
     for shard in fleet.shards:
@@ -148,6 +150,11 @@ def test_a_move_keeps_what_was_learned_and_survives_kills_half_way(fleet, stores
     fleet.command("reshard", 3)
     assert_whole(fleet)
     assert name in fleet.stores_of(2)
+    # A new client's download follows no redirect, so the proxy and the shards agree on each home.
+    with qbound.Client(fleet.address, **fleet.credentials) as fresh:
+        for other in NAMES:
+            request = log_pb2.ReadTransitionsRequest(store=other)
+            assert list(fresh.stream([request], log_pb2.ReadTransitionsResponse))
     assert "kept" in fleet.command("snapshot", "list", name).stdout
 
 
