@@ -113,6 +113,11 @@ Nanoseconds Clock::FromNumber(double number, std::optional<double> unit) {
   }
   const double seconds = number * unit.value_or(1);
   if (!first_number_) first_number_ = seconds;
+  // A spreadsheet counts days from 1900, and a row every hour is 0.04 of them.
+  if (const double since = seconds - *first_number_;
+      !unit && 36'000 < number && number < 60'000 && 0 < since && since < 0.05) {
+    throw std::invalid_argument("this may be a spreadsheet's date; give --time-unit d or s");
+  }
   const Nanoseconds time = Whole(seconds - *first_number_);
   // So far from zero, the rest is the rounding of doubles.
   return std::abs(*first_number_) > 1e6 ? std::chrono::round<std::chrono::microseconds>(time)

@@ -47,6 +47,7 @@ bool IsAmbiguous(absl::string_view cell) {
 }  // namespace
 
 bool IsMissing(absl::string_view cell) {
+  if (!cell.empty() && absl::ascii_isdigit(cell.back())) return false;
   return IsOneOf(cell, {"", "-", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none"});
 }
 

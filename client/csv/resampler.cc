@@ -11,9 +11,12 @@ Resampler::Resampler(const Columns& columns, Nanoseconds file_step, double perio
       file_step_(file_step),
       shortest_(columns.time.empty() ? 0 : period - Seconds(file_step) / 2) {}
 
+void Resampler::Hold(const Row& row) { held_ = {row.time, row.action, row.extras}; }
+
 void Resampler::Begin(const Row& row, bool first) {
   open_ = {row};
   open_.first = first;
+  Hold(row);
 }
 
 const Step* Resampler::Add(const Row& row) {
@@ -22,7 +25,6 @@ const Step* Resampler::Add(const Row& row) {
     if (row.duration == 0) done_.duration = Seconds(file_step_);
     return &done_;
   }
-  const Row held = std::exchange(last_, row);  // its action lasted until this row
   if (row.first) {
     Begin(row, true);
     return nullptr;
@@ -30,14 +32,15 @@ const Step* Resampler::Add(const Row& row) {
   const double elapsed = Seconds(row.time - open_.time);
   if (open_.rows++ > 0) {
     // A running mean leaves a constant exactly as it is.
-    const double share = Seconds(row.time - held.time) / elapsed;
+    const double share = Seconds(row.time - held_.time) / elapsed;
     for (size_t a = 0; a < actions_; ++a) {
-      open_.varied[a] |= held.action[a] != open_.action[a];
-      open_.action[a] += share * (held.action[a] - open_.action[a]);
+      open_.varied[a] |= held_.action[a] != open_.action[a];
+      open_.action[a] += share * (held_.action[a] - open_.action[a]);
     }
     for (size_t k = 0; k < extras_; ++k)
-      open_.extras[k] += share * (held.extras[k] - open_.extras[k]);
+      open_.extras[k] += share * (held_.extras[k] - open_.extras[k]);
   }
+  Hold(row);
   if (elapsed < shortest_ && !row.terminated) return nullptr;
 
   done_ = open_;

@@ -22,6 +22,7 @@ class Resampler {
   const Step* Add(const Row& row);
 
  private:
+  void Hold(const Row& row);
   void Begin(const Row& row, bool first);
 
   bool whole_rows_;
@@ -29,7 +30,11 @@ class Resampler {
   size_t extras_;
   Nanoseconds file_step_;
   double shortest_;  // seconds
-  Row last_;
+  struct {  // what has been in force since the last row
+    Nanoseconds time;
+    decltype(Row::action) action;
+    decltype(Row::extras) extras;
+  } held_{};
   Step open_;
   Step done_;
 };

@@ -142,6 +142,7 @@ BROKEN = {
     CLEAN.replace("x", "y"): "line 1: no column is named 'x'. The columns are time, y, u",
     "time,X,u,X\n0,1,2,3\n": "line 1: 'x' may be column 2",
     "x,u\n1,2\n2,3\n": "line 1: no column is named 'time'",
+    "time,x,u\n46000.5,1,2\n46000.501,2,3\n": "line 3, column 1 (time): this may be a spreadsheet",
     "time,x,u\n": "has no rows",
     "time,x,u\n0,1,2\n": "gives no transition",
     "": "is empty",
