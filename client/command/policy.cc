@@ -10,8 +10,6 @@
 namespace qbound::command {
 namespace {
 
-constexpr int kPointsPerCall = 100'000;
-
 template <typename Request>
 void AddParametersAndVersion(StoreCommand<Request>& command) {
   AddNumbers(command.flags, "--parameters", *command.request->mutable_parameters(),
@@ -97,25 +95,10 @@ void AddEvaluate(CLI::App& app, Session& session) {
       app, "evaluate", "Show what is known of Q*(state, action), or of V*(state)",
       {"qbound evaluate line --state 0.5 --action -1", "qbound evaluate line --state 0.5",
        R"(echo '{"state":[0.5],"action":[1]}' | qbound evaluate line --points -)"});
-  v1::Point& point = *command.request->add_points();
-  CLI::Option* state = AddNumbers(command.flags, "--state", *point.mutable_state(), "The state");
-  AddNumbers(command.flags, "--action", *point.mutable_action(), "The action")->needs(state);
-  const auto path = std::make_shared<std::string>();
-  command.flags.add_option("--points", *path, "One Point in JSON a line, or - for standard input")
-      ->type_name("FILE")
-      ->excludes(state);
+  const auto points = std::make_shared<PointFlags>(command.flags);
   AddParametersAndVersion(command);
-  command.OnRun([&session, state, path](auto& request) {
-    if (*state) return PrintValues(session, request);
-    if (path->empty()) throw CLI::RequiredError("--state or --points");
-    Input input(*path);
-    do {
-      request.clear_points();
-      for (v1::Point next; request.points_size() < kPointsPerCall && input.ReadLine(next);) {
-        request.add_points()->Swap(&next);
-      }
-      if (!request.points().empty()) PrintValues(session, request);
-    } while (request.points_size() == kPointsPerCall);
+  command.OnRun([&session, points](auto& request) {
+    points->ForEachBatch(*request.mutable_points(), [&] { PrintValues(session, request); });
   });
 }
 

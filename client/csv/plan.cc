@@ -181,6 +181,9 @@ Plan MakePlan(const Request& request, const std::optional<v1::Spec>& existing,
   Plan plan{.logs = {.columns = request.columns, .options = request.options},
             .spec = WithoutPast(request.amend(existing.value_or(request.axes)))};
   v1::Spec& spec = plan.spec;
+  if (spec.has_period() && spec.period() <= 0) {
+    throw std::runtime_error("--period: give a positive number of seconds");
+  }
   Columns& columns = plan.logs.columns;
   columns.state = Assign("state", kQbMaxStates, request.axes.state(), *spec.mutable_state());
   columns.action = Assign("action", kQbMaxActions, request.axes.action(), *spec.mutable_action());
@@ -205,6 +208,9 @@ Plan MakePlan(const Request& request, const std::optional<v1::Spec>& existing,
         "'done' is taken for a time limit. If nothing can follow it, give --terminated done.");
   }
   FillIn(existing ? *existing : Survey(plan.logs, spec, on_progress, plan.notes), spec);
+  if (!columns.time.empty() && !spec.has_period()) {
+    plan.notes.emplace_back("The store has no period, so each row is one step, whatever its rate.");
+  }
   spec = WithPast(spec);
   if (existing) CheckUnchanged(*existing, spec);
   return plan;

@@ -30,7 +30,7 @@ class Resampler {
   size_t extras_;
   Nanoseconds file_step_;
   double shortest_;  // seconds
-  struct {  // what has been in force since the last row
+  struct {           // what has been in force since the last row
     Nanoseconds time;
     decltype(Row::action) action;
     decltype(Row::extras) extras;

@@ -41,7 +41,7 @@ struct Candidate {
   Response response;
   std::array<double, kQbMaxStates> squared_change{};
   bool averaged = false;  // an action changed within a step
-  double first_duration = 0;
+  Extent durations;
 };
 
 double WithDigits(double x, int digits) {
@@ -80,6 +80,7 @@ std::vector<double> PeriodsToTry(const Logs& logs, const v1::Spec& spec) {
 }
 
 void AddStep(const QbLayout& axes, const Step& step, Candidate& candidate) {
+  candidate.durations.Add(step.duration);
   if (step.terminated) return;
   std::array<double, 3 * kQbMaxStates + kQbMaxActions> sample;
   double* end = sample.data();
@@ -96,7 +97,6 @@ void AddStep(const QbLayout& axes, const Step& step, Candidate& candidate) {
     *end++ = step.duration > 0 ? change / step.duration : change;
   }
   candidate.response.Add({sample.data(), end});
-  if (candidate.first_duration == 0) candidate.first_duration = step.duration;
 }
 
 // Whether a state moves too far in a step to be steered. What it moves at the log's own period may
@@ -199,12 +199,14 @@ v1::Spec Survey(const Logs& logs, const v1::Spec& declared, const OnProgress& on
   }
 
   const Candidate& chosen = Choose(candidates, states, notes);
+  if (chosen.period == 0 && chosen.durations.hi > 0 && chosen.durations.lo == 0) {
+    throw std::runtime_error("--period: some rows have a duration; say how long the others took");
+  }
   const Rows first = logs.Open(0);
   v1::Spec spec;
   spec.set_discount(ProposeDiscount(chosen, states));
-  if (const double period = chosen.period > 0 ? chosen.period : chosen.first_duration; period > 0) {
-    spec.set_period(period);
-  }
+  const double period = chosen.period > 0 ? chosen.period : chosen.durations.hi;
+  if (period > 0) spec.set_period(period);
   for (int i = 0; i < axes.states; ++i) {
     ProposeStateRange(states[i], *spec.add_state());
     spec.mutable_state(i)->set_unit(first.sheet().Unit(first.state_column(i)));

@@ -158,6 +158,8 @@ def test_a_broken_file_is_named_with_its_line_and_column_and_nothing_is_stored(d
         assert "bad.csv" in error and complaint in error
     assert "'y', which is not known" in desk.error(f"import rig good.csv {AXES} --reward=-y")
     assert "the reward of the step" in desk.error(f"import rig good.csv {AXES} --reward=log(-x)")
+    desk.write("whole.csv", "x,u,next_x,duration\n0,1,2,\n2,3,4,0.7\n")
+    assert "--period: some rows" in desk.error(f"import rig whole.csv {AXES} {GOAL}")
     assert "first transitions" in desk.text(f"import rig good.csv {AXES} {GOAL} --dry-run")
     assert desk.stores() == []
 
