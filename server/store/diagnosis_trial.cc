@@ -66,15 +66,18 @@ double RootMeanSquare(std::span<const double> numbers) {
   return length / std::sqrt(numbers.size());
 }
 
-// Whether the size of the misses falls by more than two standard errors.
+// Whether the misses fall by more than two standard errors, in size or in square. A few wild ones
+// hide a fall in the squares, and a coarse sensor hides one in the sizes.
 bool FallBeyondChance(std::span<const double> before, std::span<const double> after) {
-  std::vector<double> gains;
-  double sum = 0;
-  for (size_t n = 0; n < before.size(); ++n) {
-    sum += gains.emplace_back(std::abs(before[n]) - std::abs(after[n]));
-  }
-  for (double& gain : gains) gain -= sum / gains.size();
-  return sum > 2 * RootMeanSquare(gains) * std::sqrt(gains.size());
+  return std::ranges::any_of(std::array{1, 2}, [&](int power) {
+    std::vector<double> gains(before.size());
+    double sum = 0;
+    for (size_t n = 0; n < gains.size(); ++n) {
+      sum += gains[n] = std::pow(std::abs(before[n]), power) - std::pow(std::abs(after[n]), power);
+    }
+    for (double& gain : gains) gain -= sum / gains.size();
+    return sum > 2 * RootMeanSquare(gains) * std::sqrt(gains.size());
+  });
 }
 
 v1::ActionEffect EffectOfHiding(const Space& space, const Folds& folds,

@@ -23,7 +23,7 @@ CLEAN = "time,x,u\n0,1.5,2\n0.5,1.25,-1\n1,1000.5,0.5\n1.5,-3,0\n"
 
 
 class Desk:
-    """A folder of files, and the command. Each test has stores of its own in one server."""
+    """A folder of files, and the command."""
 
     def __init__(self, address, folder):
         self.address, self.folder = address, folder
@@ -313,6 +313,16 @@ def test_an_action_that_only_follows_the_state_does_not_show(desk):
     assert "WARNING: The data do not show what u does" in desk.text(
         f"import rig log.csv {AXES} {GOAL}"
     )
+
+
+def test_a_coarse_sensor_does_not_hide_the_action(desk):
+    random = np.random.default_rng(3)
+    rows, x = [], 0.0
+    for _ in range(2000):
+        rows.append((round(x), u := random.choice([-1, 0.5, 1])))
+        x += 0.25 * u - 0.01 * x
+    desk.write("log.csv", as_csv("x,u", rows))
+    assert desk.json(f"import rig log.csv {AXES} {GOAL}")[1]["effects"][0]["shown"]
 
 
 def heater_errors(desk, targets, flags=""):
