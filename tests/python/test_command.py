@@ -126,7 +126,7 @@ def test_queries_print_bounds_that_are_rounded_outward(qb):
     qb.text("plant line --transitions 300")
     points = "".join(f'{{"state":[{i / 50 - 1}],"action":[0.3]}}\n' for i in range(100))
     exact = qb.json("evaluate line --points -", points)["values"]
-    rows = [row.split() for row in qb.text("evaluate line --points -", points).splitlines()[1:-1]]
+    rows = [row.split() for row in qb.text("evaluate line --points -", points).splitlines()[1:-2]]
     for value, row in zip(exact, rows, strict=True):
         assert value["lower"] - 1e-3 < float(row[2]) <= value["lower"]
         assert value["upper"] <= float(row[4]) < value["upper"] + 1e-3
