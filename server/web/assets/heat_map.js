@@ -66,9 +66,11 @@ function paintOverlays(
   for (const knot of thinned(knots[1])) mesh.rect(area.left, up(knot), area.width, 0);
   stroke(context, mesh, "#fff3", 1);
   stroke(context, mesh, "#0005", 0.5);
+  // Transitions have no parameters, so on such an axis they line the edge.
+  const on = ({ index, min, max }, point) => point[index] ?? min + (max - min) / 50;
   const ring = (point, radius) => {
     const path = new Path2D();
-    path.arc(across(point[x.index]), up(point[y.index]), radius, 0, 2 * Math.PI);
+    path.arc(across(on(x, point)), up(on(y, point)), radius, 0, 2 * Math.PI);
     return path;
   };
   const radius = data.length > 500 ? 0.8 : 1.4;
