@@ -61,12 +61,12 @@ def test_the_image_is_under_150_mb(image):
 def test_it_is_healthy_learns_line_and_has_it_after_a_restart(image, tmp_path):
     name, config = image[0], image[1]["Docker"]["config"]
     assert list(config["Volumes"]) == ["/data"]
-    # As an engine fills a new volume: with the image's folder, and its owner.
-    data = tmp_path / "data"
-    output("cp", "--archive", Path(output(*BUILDAH, "mount", name).strip(), "data"), data)
     address = free_address()
-    inside = [*BUILDAH, "run", "--isolation", "chroot", "--volume", f"{data}:/data"]
-    inside += ["--env", f"QBOUND_LISTEN={address}", name, "--"]
+    inside = [*BUILDAH, "run", "--isolation=chroot", f"--env=QBOUND_LISTEN={address}", name, "--"]
+    # As an engine does, buildah makes the volume on the first run, and keeps it for the next.
+    assert "line" in output(*inside, "sh", "-c", "qbound plant && date")
+    container = json.loads(output(*BUILDAH, "inspect", name))["ContainerID"]
+    (data,) = WORK.glob(f"images/vfs-containers/{container}/userdata/buildah-volumes/*")
     outside = ["qbound", "--json", "--server", address, "--tls-ca", data / "credentials/cert.pem"]
     token = ["--token-file", data / "credentials/read-write.token"]
 
@@ -98,5 +98,4 @@ def test_it_is_healthy_learns_line_and_has_it_after_a_restart(image, tmp_path):
     assert (store["transitions"], store["guarantee"]) == ("1000", "GUARANTEE_CERTIFIED")
     assert acted["action"][0] < -0.5
     assert (tmp_path / "log").read_text().count('"event":"stopped"') == 2
-    assert "line" in output(*inside, "sh", "-c", "qbound plant && date")
     print(f"width {learned['average_width']:.3f} from 1000 transitions, all there after a restart")
