@@ -114,6 +114,7 @@ void ReadConfig(const CLI::App& app, int argc, char** argv) {
     if (item.inputs.size() != 1 && options[0]->get_delimiter() != ',') {
       throw CLI::ValidationError(path, item.name + " takes one value; quote one that has spaces");
     }
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet
     setenv(variable.c_str(), absl::StrJoin(item.inputs, ",").c_str(), /*overwrite=*/0);
   }
 }

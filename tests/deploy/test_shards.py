@@ -1,5 +1,6 @@
 """Thirty stores under load, while a shard is killed and another is added."""
 
+import os
 import signal
 import socketserver
 import subprocess
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 from fleet import Fleet, Load, eventually
-from programs import PIPES, attempt, container, finish, start_job
+from programs import DEPLOY, PIPES, attempt, container, finish, start_job
 
 NAMES = [f"plant-{k:02}" for k in range(30)]
 
@@ -101,9 +102,34 @@ def test_the_command_rides_out_a_kill_and_a_move(fleet):
     assert [store.transitions for store in fleet.client.list_stores()] == [4000] * 6
 
 
+needs_names = pytest.mark.skipif(
+    int(attempt("nginx", "-v").stderr.split(".")[1]) < 28, reason="names need nginx 1.28"
+)
+
+
+@needs_names
+def test_the_deployments_command_starts_the_proxy_for_the_largest_fleet(fleet):
+    proxy = container("kubernetes", "nginx")
+    words = [
+        word.replace("/proxy", str(DEPLOY / "proxy")) for word in proxy["command"] + proxy["args"]
+    ]
+    settings = {
+        "SHARDS": "100",
+        "NAMESPACE": "ns",
+        "LISTEN": fleet.address,
+        "RUNTIME": fleet.folder,
+    }
+    settings |= {"CREDENTIALS": fleet.keys, "PATH": os.environ["PATH"]}
+    with name_server() as address:
+        fleet.proxy = subprocess.Popen(words, env=settings | {"NAMESERVER": address})
+        eventually(
+            lambda: "does not know" in fleet.command("--shard", 100, "list", check=False).stderr
+        )
+    assert "qbound-99.qbound-shards.ns.svc" in (fleet.folder / "fleet.conf").read_text()
+
+
+@needs_names
 def test_the_proxy_finds_shards_by_name(fleet):
-    if int(attempt("nginx", "-v").stderr.split(".")[1]) < 28:
-        pytest.skip("names need nginx 1.28")
     for _ in range(2):
         fleet.add_shard()
     with name_server() as address:

@@ -29,7 +29,7 @@ void Require(bool holds) {
 
 // What the built-in specs leave out, as additions to that of `line`.
 constexpr std::array kLineVariants{
-    R"pb(reward: "-abs(next_x) - 0.1 * a^2" window: 4 retention: 100)pb",
+    R"pb(reward: "-abs(next_x) - 0.1 * a^2" window: 20 retention: 100)pb",
     R"pb(reward: "terminated ? -1 : -min(sqrt(abs(x - goal)), exp(sin(a)) / 2)"
          parameters { name: "goal" min: -1 max: 1 })pb",
     R"pb(delay: 2 period: 0.1)pb",

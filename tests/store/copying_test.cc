@@ -109,6 +109,26 @@ TEST(Backup, TakenUnderWritesOpensAsADataDirectory) {
   ExpectPopulated(copy);
 }
 
+TEST(Backup, ReplacesAnOlderOneAndNothingElse) {
+  const Scratch scratch;
+  HostOptions options = Site::Options();
+  options.backup_dir = scratch / "home";
+  const Site site(scratch / "home/data", options);
+  std::filesystem::create_directory(scratch / "home/other");
+  for (const int sequence : {1, 2}) {
+    site.Feed("s", sequence, sequence);
+    Must(Backup(site.registry(), "daily", Never, true));
+  }
+  site.Feed("s", 3, 3);
+  EXPECT_FALSE(Backup(
+                   site.registry(), "daily", [] { return true; }, true)
+                   .ok());
+  for (const char* name : {"data", "other"}) {
+    EXPECT_TRUE(Fails(Backup(site.registry(), name, Never, true), Code::kAlreadyExists));
+  }
+  EXPECT_EQ(Site(scratch / "home/daily").Audit("s").last["c"], 2);
+}
+
 TEST(Backup, ThatIsGivenUpLeavesNothing) {
   const Scratch scratch;
   const Site site(scratch / "data");
