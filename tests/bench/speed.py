@@ -44,6 +44,9 @@ def python(_: Namespace) -> None:
         _time(table, "act", lambda: store.act([0.5]), 1000)
         with store.controller() as controller:
             _time(table, "controller.act", lambda: controller.act([0.5], [0], 10), 1000)
+        with store.local_policy() as policy:
+            rows = list(x[:1000, None])
+            _time(table, "1,000 acts in process", lambda: [policy.current.act(s) for s in rows], 20)
         _time(table, "evaluate 1", lambda: store.evaluate(x[:1], a[:1]), 1000)
         _time(table, "evaluate 100,000", lambda: store.evaluate(x[:100_000], a[:100_000]), 3)
         _time(table, "suggest 100,000", lambda: store.suggest(100_000), 3)
