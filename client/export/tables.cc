@@ -36,7 +36,8 @@ class Tables {
     std::string lines;
     for (size_t line = kLineWidth; const T& element : std::span(elements, count)) {
       const std::string literal = Literal(element);
-      if ((line += literal.size() + 2) > kLineWidth) {
+      line += literal.size() + 2;
+      if (line > kLineWidth) {
         lines += "\n ";
         line = literal.size() + 3;
       }

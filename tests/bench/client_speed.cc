@@ -104,8 +104,7 @@ void Run() {
     grpc::health::v1::HealthCheckResponse response;
     return FromGrpc(health.Check(client.connection().NewContext().get(), {}, &response));
   });
-  for (const char* name : {"slider", "cart", "cart-pendulum"})
-    TimeActions(client, *plants::Find(name));
+  for (const char* name : {"slider", "cart-pendulum"}) TimeActions(client, *plants::Find(name));
   constexpr int kTransitions = 1'000'000;
   absl::PrintF("Writer, a million of pendulum: %.0f transitions a second\n",
                kTransitions / Fill(client, *plants::Find("pendulum"), kTransitions));
