@@ -8,7 +8,7 @@ import sys
 import time
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse  # type: ignore[import-untyped]
 
 
 def main() -> None:
