@@ -105,8 +105,8 @@ void AdoptColumns(const v1::Spec& spec, const Sheet& sheet, Columns& columns) {
   const auto adopt = [&](std::string& role, const char* name) {
     if (role.empty() && has(name)) role = name;
   };
-  std::vector<std::string> next;
-  for (int i = 0; i < spec.state_size(); ++i) next.push_back("next_" + columns.state[i]);
+  std::vector<std::string> next(spec.state_size(), "next_");
+  for (int i = 0; i < spec.state_size(); ++i) next[i] += columns.state[i];
   if (columns.next_state.empty() && std::ranges::any_of(next, has)) columns.next_state = next;
   adopt(columns.episode, "episode");
   adopt(columns.terminated, "terminated");
@@ -143,7 +143,8 @@ void CheckColumns(const v1::Spec& spec, const Columns& columns, const Sheet& she
 void ChooseReward(const Request& request, bool is_new, const Sheet& sheet, Plan& plan) {
   v1::Spec& spec = plan.spec;
   plan.reward = request.reward.empty() ? spec.reward() : request.reward;
-  if (plan.reward.empty() && !sheet.Find(plan.reward = "reward")) {
+  if (plan.reward.empty() && sheet.Find("reward")) plan.reward = "reward";
+  if (plan.reward.empty()) {
     throw std::runtime_error("--reward: give a column, or an expression such as '-abs(x-1)'");
   }
   std::vector<std::string>& extras = plan.logs.columns.extras;

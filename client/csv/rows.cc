@@ -95,7 +95,8 @@ bool Rows::ReadFlag(int column) {
 int Rows::ReadNumbers(const std::vector<int>& columns, double* numbers) {
   int missing = -1;
   for (const int column : columns) {
-    if (std::isnan(*numbers++ = sheet_.Number(column)) && missing < 0) missing = column;
+    *numbers = sheet_.Number(column);
+    if (std::isnan(*numbers++) && missing < 0) missing = column;
   }
   return missing;
 }

@@ -145,6 +145,7 @@ std::string Sheet::Unit(int column) const {
 
 bool Sheet::IsData() {
   std::vector<std::string> cells;
+  cells.reserve(known_.size());
   for (const int column : known_) cells.emplace_back(cell(column));
   return HasNumber(cells) || (std::ranges::all_of(cells, IsMissing) && HasNumber(records_->Copy()));
 }
