@@ -14,7 +14,6 @@ import pytest
 import qbound
 
 seeded = pytest.mark.parametrize("seed", range(int(os.environ.get("RIG_SEEDS", "1"))))
-WEAKER = pytest.param(0.7, marks=pytest.mark.xfail(reason="a window lags a gain that falls"))
 
 
 @pytest.fixture
@@ -86,7 +85,7 @@ def test_a_pin_gives_the_same_bits_through_learning_and_a_crash(plant, server, c
 
 
 @seeded
-@pytest.mark.parametrize("gain", [WEAKER, 1.3])
+@pytest.mark.parametrize("gain", [0.7, 1.3])
 def test_heater_with_a_window_follows_a_change_of_gain(plant, client, gain, seed):
     plant(f"heater --transitions 400 --seed {seed}")
     store = client.store("heater")
@@ -115,7 +114,7 @@ def test_heater_with_a_window_follows_a_change_of_gain(plant, client, gain, seed
 
 
 @seeded
-@pytest.mark.parametrize("gain", [WEAKER, 1.3])
+@pytest.mark.parametrize("gain", [0.7, 1.3])
 def test_heater_with_a_window_that_explores_again_follows_all_targets(plant, client, gain, seed):
     plant(f"heater --transitions 400 --seed {seed}")
     store = client.store("heater")
@@ -141,10 +140,10 @@ def test_shadow_mode_only_watches_and_the_log_has_what_was_applied(plant, client
 
 
 def test_metrics_show_takeovers_and_a_prediction_error_that_rises_with_drift(plant, client, server):
-    plant("pendulum --rate 20 --transitions 200")
+    plant("pendulum --rate 20 --transitions 1000")
     store = client.store("pendulum")
     before = store.status().prediction_error
-    plant("pendulum --gain 5 --transitions 10")
+    plant("pendulum --gain 3 --transitions 30")
     assert 0 < before < store.status().prediction_error / 2
 
     spec = store.status().spec
