@@ -27,8 +27,7 @@ void AddSecurity(CLI::App& app, Flags& flags) {
                                 "Use the certificate and tokens in this folder, and make them on "
                                 "the first start");
   app.add_option("--tls-name", flags.tls_names, "Further names or addresses for that certificate")
-      ->delimiter(',')
-      ->needs(folder);
+      ->delimiter(',');
   CredentialFiles& files = flags.credentials;
   app.add_option("--tls-cert", files.certificate, "The server's PEM certificate")->excludes(folder);
   app.add_option("--tls-key", files.key, "Its PEM key")->excludes(folder);
@@ -40,11 +39,9 @@ void AddSecurity(CLI::App& app, Flags& flags) {
 
 void AddFleet(CLI::App& app, HostOptions& host) {
   app.option_defaults()->group("Fleet");
-  auto* shard = app.add_option("--shard", host.shard, "This server's number in a fleet, from 0")
-                    ->check(CLI::Range(0U, kMostShards - 1));
-  auto* proxy = app.add_option("--proxy", host.proxy, "HOST:PORT of the fleet's proxy");
-  shard->needs(proxy);
-  proxy->needs(shard);
+  app.add_option("--shard", host.shard, "This server's number in a fleet, from 0")
+      ->check(CLI::Range(0U, kMostShards - 1));
+  app.add_option("--proxy", host.proxy, "HOST:PORT of the fleet's proxy");
   app.add_option("--proxy-ca", host.proxy_ca, "Trust the proxy by this PEM [the server's own]");
 }
 
@@ -76,6 +73,15 @@ void AddLimits(CLI::App& app, Flags& flags) {
   seconds("--snapshot-seconds", flags.host.snapshot_interval,
           "Between snapshots of a changed store");
   seconds("--stream-idle-seconds", flags.calls.stream_idle, "End a stream after this silence");
+}
+
+// Not left to the parser: a container's health check has the server's variables without its flags.
+void CheckPairs(const CLI::App& app) {
+  for (const auto& [given, needed] :
+       {std::pair("--tls-name", "--credentials"), std::pair("--shard", "--proxy"),
+        std::pair("--proxy", "--shard")}) {
+    if (app.count(given) > 0 && app.count(needed) == 0) throw CLI::RequiresError(given, needed);
+  }
 }
 
 std::string VariableOf(const std::string& flag) {
@@ -156,6 +162,7 @@ std::variant<Flags, int> ParseFlags(int argc, char** argv) {
   try {
     ReadConfig(app, argc, argv);
     app.parse(argc, argv);
+    if (!flags.probe) CheckPairs(app);
   } catch (const CLI::ParseError& error) {
     return app.exit(error);
   }

@@ -62,7 +62,8 @@ def test_it_is_healthy_learns_line_and_has_it_after_a_restart(image, tmp_path):
     name, config = image[0], image[1]["Docker"]["config"]
     assert list(config["Volumes"]) == ["/data"]
     address = free_address()
-    inside = [*BUILDAH, "run", "--isolation=chroot", f"--env=QBOUND_LISTEN={address}", name, "--"]
+    inside = [*BUILDAH, "run", "--isolation=chroot", f"--env=QBOUND_LISTEN={address}"]
+    inside += ["--env=QBOUND_TLS_NAME=qbound", name, "--"]
     # As an engine does, buildah makes the volume on the first run, and keeps it for the next.
     assert "line" in output(*inside, "sh", "-c", "qbound plant && date")
     container = json.loads(output(*BUILDAH, "inspect", name))["ContainerID"]

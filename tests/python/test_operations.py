@@ -5,7 +5,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from fleet import LINE
+from fleet import LINE, eventually
 
 import qbound
 
@@ -34,6 +34,8 @@ def test_a_flag_comes_before_a_variable_and_that_before_the_file(tmp_path, monke
     [
         (b"max-store = 1", "no flag called max-store"),
         (b"max-stores = many", "--max-stores"),
+        (b"shard = 1", "--shard requires --proxy"),
+        (b"tls-name = a, b", "--tls-name requires --credentials"),
         (b"backup-dir = my backups", "quote"),
         ("max-stores = 1".encode("utf-16"), "UTF-8"),
         (None, "does not exist"),
@@ -44,6 +46,13 @@ def test_a_bad_file_of_settings_is_refused_by_name(tmp_path, content, complaint)
         (tmp_path / "settings").write_bytes(content)
     with pytest.raises(RuntimeError, match=complaint):
         qbound.LocalServer(flags=["--config", str(tmp_path / "settings")])
+
+
+def test_the_probe_works_with_the_servers_variables_and_without_its_flags(tmp_path, monkeypatch):
+    monkeypatch.setenv("QBOUND_TLS_NAME", "qbound")
+    probe = ["qbound-server", "--probe", "--data-dir", tmp_path]
+    with qbound.LocalServer(tmp_path, ["--credentials", str(tmp_path / "keys")]):
+        eventually(lambda: subprocess.call(probe) == 0)
 
 
 def test_salvage_takes_a_spec_in_place_of_a_damaged_one(tmp_path, line_steps):
