@@ -8,3 +8,5 @@ target_link_libraries(client_speed PRIVATE qbound_bench_proto qbound_client qbou
                                            qbound_test_server absl::str_format)
 qbound_configure(client_speed)
 set_target_properties(client_speed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_subdirectory(papers)

@@ -12,8 +12,8 @@ constexpr int kBlocksABackup = 100;
 // A leaf with its planes and its parent, at the most axes.
 constexpr size_t kBytesABlock = 384;
 // A plane never reaches a pyramid's tip, so on replay there is always something to gain by
-// dividing. It is done only for this share of the bound's width.
-constexpr double kWorthDividingAgain = 0.2;
+// dividing. That must be worth so many times the least change that is passed on.
+constexpr double kWorthDividingAgain = 40;
 
 }  // namespace
 
@@ -60,8 +60,10 @@ PlaneTree::Effect BlockProver::Use(const Transition& step, bool replayed) {
       {.apex = step.from,
        .bound = bound,
        .position = step.position,
-       .least_gain = replayed ? kWorthDividingAgain * std::max(bound.width(), tree_.mean_width())
-                              : premises.Tolerance(bound),
+       .least_gain = replayed
+                         ? kWorthDividingAgain *
+                               premises.Tolerance({0, std::max(bound.width(), tree_.mean_width())})
+                         : premises.Tolerance(bound),
        .may_divide = [this](int depth, size_t bytes) {
          return MayRefine(depth, kBytesABlock) && Affords(2 * bytes);
        }});

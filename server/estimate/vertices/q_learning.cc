@@ -47,9 +47,9 @@ void VertexQLearning::SaveValues(ArchiveWriter& archive) const {
 bool VertexQLearning::LoadValues(ArchiveReader& archive) {
   for (auto count = archive.Read<uint64_t>(); count > 0 && archive.ok(); --count) {
     const auto pair = archive.Read<uint64_t>();
-    if (pair >= lattice_.pairs() || !std::isfinite(values_[pair] = archive.Read<double>())) {
-      return false;
-    }
+    const auto value = archive.Read<double>();
+    if (pair >= lattice_.pairs() || !std::isfinite(value)) return false;
+    values_[pair] = value;
   }
   return archive.ok();
 }
