@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <map>
 
 #include "absl/cleanup/cleanup.h"
@@ -39,6 +40,15 @@ constexpr int kStepsBetweenCancellations = 10'000;
 absl::Status Damaged(const std::filesystem::path& path, uint64_t position) {
   return absl::DataLossError(
       absl::StrFormat("%s: the batch with transition %d is damaged", path.string(), position));
+}
+
+// Of the rows, and then of each inexact row's number in turn.
+int64_t ChecksumOfTransitions(const Batch& batch) {
+  int64_t checksum = Checksum(batch.rows());
+  for (const uint32_t& row : batch.inexact()) {
+    checksum = Checksum({reinterpret_cast<const char*>(&row), sizeof row}, checksum);
+  }
+  return checksum;
 }
 
 // As ParseBatchRow, if also the columns beside the bytes, which appending relies on, are right.
@@ -152,11 +162,14 @@ absl::StatusOr<bool> LogFile::IsNew(const Batch& batch, int64_t max_clients) {
   if (find.executeStep()) {
     const std::optional<Batch> earlier = ParseWholeRow(find);
     if (!earlier) return absl::DataLossError(path_.string() + " has a damaged batch");
-    if (earlier->rows() == batch.rows()) return false;
+    if (earlier->rows() == batch.rows() &&
+        std::ranges::equal(earlier->inexact(), batch.inexact())) {
+      return false;
+    }
   } else if (batch.sequence() > stub.sequence()) {
     return true;  // lost to damage, and now sent again
   } else if (batch.sequence() > 1 ||
-             (stub.has_opening() && stub.opening() == Checksum(batch.rows()))) {
+             (stub.has_opening() && stub.opening() == ChecksumOfTransitions(batch))) {
     return false;  // whoever takes a used id for a new one is stopped at the first batch
   }
   return absl::AlreadyExistsError(absl::StrFormat(
@@ -234,7 +247,7 @@ absl::StatusOr<uint64_t> LogFile::DropSome(uint64_t position) {
       const std::string& client = batch->client_id();
       if (!stubs.contains(client)) stubs[client] = ReadStub(*writer_, client);
       stubs[client].set_sequence(std::max(stubs[client].sequence(), batch->sequence()));
-      if (batch->sequence() == 1) stubs[client].set_opening(Checksum(batch->rows()));
+      if (batch->sequence() == 1) stubs[client].set_opening(ChecksumOfTransitions(*batch));
     }
     rows.reset();
     if (begin == dropped_) return absl::OkStatus();

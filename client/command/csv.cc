@@ -19,7 +19,7 @@ void PrintLogAsCsv(Session& session, const v1::ReadTransitionsRequest& request) 
   csv::Writer out(std::cout);
   out.Text("log_position").Texts(states).Texts(csv::ColumnNames(spec.action(), "action"));
   out.Text("reward").Texts(states, "next_");
-  out.Texts(Row{"terminated", "duration", "excluded", "stored", "client_id"}).EndRow();
+  out.Texts(Row{"terminated", "duration", "inexact", "excluded", "stored", "client_id"}).EndRow();
   Must(session.client().ReadTransitions(request, [&](const v1::ReadTransitionsResponse& batch) {
     const std::string stored = TimeText(batch.stored());
     uint64_t position = batch.first_position();
@@ -27,6 +27,7 @@ void PrintLogAsCsv(Session& session, const v1::ReadTransitionsRequest& request) 
       out.Number(position).Numbers(step.state()).Numbers(step.action());
       out.NumberIf(step.has_reward(), step.reward()).Numbers(step.next_state());
       out.Number(step.terminated()).NumberIf(step.has_duration(), step.duration());
+      out.Number(step.inexact());
       out.Number(std::ranges::binary_search(batch.excluded(), position++));
       out.Text(stored).Text(batch.client_id()).EndRow();
     }

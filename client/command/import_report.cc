@@ -20,6 +20,7 @@ std::string ColumnRoles(const csv::Plan& plan) {
                                          {"terminated", columns.terminated},
                                          {"truncated", columns.truncated},
                                          {"duration", columns.duration},
+                                         {"inexact", columns.inexact},
                                          {"excluded", columns.excluded}}) {
     if (!row[1].empty()) table.Add(row);
   }
@@ -44,6 +45,11 @@ std::string DescribeImport(const csv::Plan& plan, const std::vector<csv::Content
     files.Add({path, file.form, absl::StrCat(file.counts.rows),
                file.step > 0 ? Number(file.step) + " s" : "-", absl::StrCat(file.counts.runs),
                absl::StrCat(file.transitions), file.client_id});
+    if (file.inexact > 0) {
+      absl::StrAppend(
+          &notes, Printable(path),
+          ": inexact steps, which train the estimate and bear on no bound: ", file.inexact, ".\n");
+    }
     notes += IncidentNote(path, file.counts.gaps, "gaps in time, which no step crosses");
     notes +=
         IncidentNote(path, file.counts.skipped, "rows skipped as incomplete, excluded or repeated");

@@ -133,7 +133,7 @@ Row TransitionHeadings(const v1::Spec& spec) {
   Row row = PointHeadings(spec);
   row.emplace_back("REWARD");
   AppendNames(row, spec.state(), "next ");
-  row.insert(row.end(), {"ENDED", "DURATION"});
+  row.insert(row.end(), {"ENDED", "DURATION", "INEXACT"});
   return row;
 }
 
@@ -144,7 +144,8 @@ Row TransitionCells(const v1::Transition& transition) {
   row.push_back(transition.has_reward() ? Number(transition.reward()) : "-");
   AppendNumbers(row, transition.next_state());
   row.insert(row.end(), {transition.terminated() ? "yes" : "no",
-                         transition.has_duration() ? Number(transition.duration()) : "-"});
+                         transition.has_duration() ? Number(transition.duration()) : "-",
+                         transition.inexact() ? "yes" : "no"});
   return row;
 }
 

@@ -111,6 +111,7 @@ void AdoptColumns(const v1::Spec& spec, const Sheet& sheet, Columns& columns) {
   adopt(columns.episode, "episode");
   adopt(columns.terminated, "terminated");
   adopt(columns.truncated, "truncated");
+  adopt(columns.inexact, "inexact");
   if (columns.terminated.empty()) adopt(columns.truncated, "done");  // which may mean either
   if (columns.next_state.empty()) {
     adopt(columns.time, "time");

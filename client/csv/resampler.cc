@@ -35,13 +35,17 @@ const Step* Resampler::Add(const Row& row) {
     const double share = Seconds(row.time - held_.time) / elapsed;
     for (size_t a = 0; a < actions_; ++a) {
       open_.varied[a] |= held_.action[a] != open_.action[a];
+      open_.inexact |= open_.varied[a];
       open_.action[a] += share * (held_.action[a] - open_.action[a]);
     }
     for (size_t k = 0; k < extras_; ++k)
       open_.extras[k] += share * (held_.extras[k] - open_.extras[k]);
   }
   Hold(row);
-  if (elapsed < shortest_ && !row.terminated) return nullptr;
+  if (elapsed < shortest_ && !row.terminated) {
+    open_.inexact |= row.inexact;
+    return nullptr;
+  }
 
   done_ = open_;
   done_.next_state = row.state;

@@ -12,7 +12,8 @@ struct Step : Row {
 };
 
 // Makes a file's rows into steps of about one period. A step starts and ends at a row, so no state
-// is interpolated, and its action and extras are means over time.
+// is interpolated, and its action and extras are means over time. It is inexact if its action
+// changed, or if one of its rows is marked so.
 class Resampler {
  public:
   // With a period of 0, or without a time column, a step goes from each row to the next.

@@ -40,6 +40,7 @@ Rows::Rows(const Source& source, const Columns& columns, const RowOptions& optio
       terminated_(Locate(sheet_, columns.terminated)),
       truncated_(Locate(sheet_, columns.truncated)),
       duration_(Locate(sheet_, columns.duration)),
+      inexact_(Locate(sheet_, columns.inexact)),
       excluded_(Locate(sheet_, columns.excluded)),
       clock_(options.time_unit || time_ < 0 ? options.time_unit : SecondsIn(sheet_.Unit(time_))) {
   if (time_ < 0) return;
@@ -120,6 +121,7 @@ bool Rows::ReadRow(Row& row) {
   }
   row.terminated = ReadFlag(terminated_);
   row.truncated = ReadFlag(truncated_);
+  row.inexact = ReadFlag(inexact_);
   row.first = !Continues(row);
   if (!row.first && !incomplete_.empty()) {
     if (!skip_missing_) throw std::runtime_error(incomplete_ + kMissingValue);

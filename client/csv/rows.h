@@ -24,6 +24,7 @@ struct Columns {
   std::string terminated;
   std::string truncated;
   std::string duration;
+  std::string inexact;
   std::string excluded;
 };
 
@@ -44,6 +45,7 @@ struct Row {
   double duration = 0;  // seconds, if a column gives it
   bool terminated = false;
   bool truncated = false;
+  bool inexact = false;
   bool first = true;  // of a run: nothing may join it to the row before
 };
 
@@ -90,7 +92,7 @@ class Rows {
   Sheet sheet_;
   bool skip_missing_;
   std::vector<int> state_, action_, next_state_, extras_;
-  int time_, episode_, terminated_, truncated_, duration_, excluded_;  // or -1
+  int time_, episode_, terminated_, truncated_, duration_, inexact_, excluded_;  // or -1
   Clock clock_;
   Nanoseconds step_{};
   double max_gap_ = 0;

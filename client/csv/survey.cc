@@ -58,7 +58,7 @@ double OwnPeriod(const Logs& logs) {
   return WithDigits(step, digits);
 }
 
-// Averaging would break a certificate, a discrete action, and the meaning of a delay in steps.
+// Averaged steps narrow no bound, and would break a discrete action and a delay counted in steps.
 bool MayResample(const Logs& logs, const v1::Spec& spec) {
   return logs.columns.next_state.empty() && spec.delay() == 0 &&
          spec.assumption_case() == v1::Spec::ASSUMPTION_NOT_SET &&

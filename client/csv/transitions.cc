@@ -52,6 +52,7 @@ class Converter {
       step.state[i] = QbIntoRange(&axes_.state[i], step.state[i]);
       step.next_state[i] = QbIntoRange(&axes_.state[i], step.next_state[i]);
     }
+    MarkIfInexact(step);
     if (!SetStates(step)) return nullptr;
     out_.mutable_action()->Assign(step.action.begin(), step.action.begin() + axes_.actions);
     out_.set_terminated(step.terminated);
@@ -87,17 +88,21 @@ class Converter {
     for (int a = 0; a < axes_.actions; ++a) {
       if (!step.varied[a]) continue;
       const QbDimension& axis = axes_.action[a];
-      const char* why = axis.count > 0  ? "is discrete"
-                        : axis.periodic ? "is an angle"
-                        : spec_.assumption_case() != v1::Spec::ASSUMPTION_NOT_SET
-                            ? "belongs to a store with slopes, whose bounds need exact steps"
-                            : nullptr;
-      if (why == nullptr) continue;
+      if (axis.count == 0 && !axis.periodic) continue;
+      const char* why = axis.periodic ? "is an angle" : "is discrete";
       rows_.sheet().Fail(rows_.action_column(a),
                          absl::StrFormat("the action changed within the period that ends here, and "
                                          "cannot be averaged as it %s; take the log's own period",
                                          why));
     }
+  }
+
+  // The numbers of an inexact step live on in the past values of those that follow it.
+  void MarkIfInexact(const Step& step) {
+    if (step.first) tainted_ = 0;
+    out_.set_inexact(step.inexact || tainted_ > 0);
+    if (states_read_ == axes_.states) return;
+    tainted_ = step.inexact ? QbPastDepth(&axes_) : std::max(0, tainted_ - 1);
   }
 
   bool SetStates(Step& step) {
@@ -138,6 +143,7 @@ class Converter {
   Reward reward_;
   int states_read_;
   int next_states_read_;
+  int tainted_ = 0;  // so many more steps
   v1::Transition out_;
 };
 

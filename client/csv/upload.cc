@@ -21,7 +21,8 @@ class BatchHasher {
     for (const auto* part : {&step.state(), &step.action(), &step.next_state()}) {
       numbers_.insert(numbers_.end(), part->begin(), part->end());
     }
-    numbers_.insert(numbers_.end(), {step.reward(), step.duration(), step.terminated() ? 1. : 0.});
+    numbers_.insert(numbers_.end(), {step.reward(), step.duration(), step.terminated() ? 1. : 0.,
+                                     step.inexact() ? 1. : 0.});
     return ++count_ == kBatchSize;
   }
 
@@ -45,6 +46,7 @@ Contents InspectFile(const Plan& plan, size_t file, const OnProgress& on_progres
   std::vector<uint64_t>& hashes = contents.batch_hashes;
   const Rows rows = ReadTransitions(plan, file, on_progress, [&](const v1::Transition& step) {
     if (contents.transitions++ < kFirstFew) contents.first_few.push_back(step);
+    contents.inexact += step.inexact() ? 1 : 0;
     if (hasher.Add(step)) hashes.push_back(hasher.Finish());
   });
   if (!hasher.empty()) hashes.push_back(hasher.Finish());

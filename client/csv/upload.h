@@ -14,6 +14,7 @@ struct Contents {
   double step = 0;  // seconds between rows, if it has a time column
   RowCounts counts;
   uint64_t transitions = 0;
+  uint64_t inexact = 0;  // among them
   std::vector<v1::Transition> first_few;
   // Both follow from the transitions alone, so that they count once under any name or dialect.
   std::string client_id;

@@ -44,8 +44,7 @@ void Prover::Add(std::span<const Transition> transitions) {
 void Prover::Examine(std::span<const Transition> transitions) {
   for (Transition step : transitions) {
     if (conflict_) return;
-    // The declaration speaks of one period; a step of another length neither proves nor refutes.
-    if (step.periods != 1) continue;
+    if (!step.BearsOnBounds()) continue;
     conflict_ = premises_->CheckAlone(step);
     const std::optional<Point> start = premises_->Inside(step.from);
     if (conflict_ || !start) continue;

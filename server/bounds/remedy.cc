@@ -179,7 +179,7 @@ std::optional<Remedy> RemedyBySlopes(const Declaration& declaration, const Confl
   const Premises premises(declaration);
   std::vector<Transition> steps = conflict.evidence;
   std::ranges::copy_if(conflict.context, std::back_inserter(steps), [&](const Transition& step) {
-    return step.periods == 1 && premises.Inside(step.from);
+    return step.BearsOnBounds() && premises.Inside(step.from);
   });
   Remedy remedy{declaration};
   for (int output = Conflict::kReward; output < declaration.space.states; ++output) {

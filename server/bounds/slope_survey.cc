@@ -172,8 +172,7 @@ void ExplainAll(std::span<const Transition> steps, double margin, Proposal& prop
 std::optional<Proposal> SurveySlopes(const Declaration& declared,
                                      std::span<const Transition> transitions, double margin) {
   std::vector<Transition> steps;
-  std::ranges::copy_if(transitions, std::back_inserter(steps),
-                       [](const Transition& step) { return step.periods == 1; });
+  std::ranges::copy_if(transitions, std::back_inserter(steps), &Transition::BearsOnBounds);
   if (steps.empty()) return std::nullopt;
   Proposal proposal{.declaration = declared};
   Space& space = proposal.declaration.space;

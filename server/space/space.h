@@ -37,11 +37,15 @@ struct Space {
 // One step of the plant, validated and encoded. Every number is finite and the action is within
 // its range; either state may lie beyond the box.
 struct Transition {
+  // A declaration speaks of real steps of one period. No other can prove or refute anything.
+  bool BearsOnBounds() const { return periods == 1 && !inexact; }
+
   Point from{};  // state and action
   Point to{};    // next state
   double reward = 0;
   double periods = 1;  // how long it took, in the store's periods
   bool terminated = false;
+  bool inexact = false;   // its numbers are not those of one real step
   uint64_t position = 0;  // in the log, from 0
 };
 

@@ -1,5 +1,6 @@
 #include "server/store/rows.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "absl/strings/str_format.h"
@@ -23,6 +24,16 @@ Row ReadRow(const storage::Batch& batch, int k, const Space& space) {
   Row row;
   std::memcpy(row.data(), batch.rows().data() + k * RowBytes(space), RowBytes(space));
   return row;
+}
+
+bool IsInexact(const storage::Batch& batch, uint32_t k) {
+  return std::ranges::binary_search(batch.inexact(), k);
+}
+
+bool ListsItsOwnRowsInOrder(const storage::Batch& batch) {
+  const auto& rows = batch.inexact();
+  return std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end() &&
+         (rows.empty() || *rows.rbegin() < batch.count());
 }
 
 absl::Status CheckTransition(const v1::Transition& step, const Space& space, const v1::Spec& spec) {
@@ -76,6 +87,7 @@ absl::StatusOr<storage::Batch> PackBatch(const Transitions& transitions,
     out = std::ranges::copy(step.next_state(), out).out;
     *out = std::copysign(step.duration(), step.terminated() ? -1 : 1);
     rows.append(reinterpret_cast<const char*>(row.data()), RowBytes(space));
+    if (step.inexact()) batch.add_inexact(k);
   }
   batch.set_count(transitions.size());
   batch.set_client_id(client_id);
@@ -87,7 +99,7 @@ absl::StatusOr<storage::Batch> PackBatch(const Transitions& transitions,
 
 bool IsWellFormed(const storage::Batch& batch, const Space& space) {
   return batch.count() > 0 && batch.count() <= limits::kBatch &&
-         batch.rows().size() == batch.count() * RowBytes(space) &&
+         batch.rows().size() == batch.count() * RowBytes(space) && ListsItsOwnRowsInOrder(batch) &&
          CheckSender(batch.client_id(), batch.sequence(), false).ok();
 }
 
@@ -108,6 +120,7 @@ v1::Transition UnpackRow(const storage::Batch& batch, int k, const Space& space)
   if (!std::isnan(*reward)) step.set_reward(*reward);
   step.mutable_next_state()->Add(reward + 1, reward + 1 + space.states);
   step.set_terminated(std::signbit(duration));
+  step.set_inexact(IsInexact(batch, k));
   if (duration != 0) step.set_duration(std::abs(duration));
   return step;
 }
@@ -117,8 +130,10 @@ std::optional<Transition> EncodeRow(const storage::Batch& batch, int k, const Sp
   const Row row = ReadRow(batch, k, space);
   const double* reward = row.data() + space.size();
   const double duration = reward[1 + space.states];
-  Transition step{
-      .reward = *reward, .terminated = std::signbit(duration), .position = batch.first() + k};
+  Transition step{.reward = *reward,
+                  .terminated = std::signbit(duration),
+                  .inexact = IsInexact(batch, k),
+                  .position = batch.first() + k};
   double sum = 0;  // NaN if any coordinate is
   for (int i = 0; i < space.size(); ++i) sum += step.from[i] = Coordinate(space, i, row[i]);
   for (int i = 0; i < space.states; ++i) sum += step.to[i] = Coordinate(space, i, reward[1 + i]);

@@ -27,6 +27,7 @@ def test_arrays_come_back_bit_for_bit(client):
         random.normal(size=(40, 16))[:, ::2],
         random.random(40) < 0.3,
         np.where(random.random(40) < 0.5, 0.2, np.nan),
+        random.random(40) < 0.3,
     )
     store.submit(*sent)
     for found, expected in zip(store.transitions(), sent, strict=True):

@@ -74,6 +74,7 @@ def encode_transitions(
     next_states: ArrayLike,
     terminated: ArrayLike,
     durations: ArrayLike,
+    inexact: ArrayLike,
 ) -> list[Encoded]:
     """As the field of a SubmitRequest, in runs of rows of one length."""
     origins = matrix("states", states)
@@ -87,6 +88,9 @@ def encode_transitions(
         *_packed(Transition.NEXT_STATE_FIELD_NUMBER, matrix("next_states", next_states, rows)),
         *_field(Transition.TERMINATED_FIELD_NUMBER, _VARINT, ended.view(np.uint8)),
     ]
+    marked = _column("inexact", inexact, rows) != 0
+    if marked.any():
+        fields += _field(Transition.INEXACT_FIELD_NUMBER, _VARINT, marked.view(np.uint8))
     if rewards is not None:
         earned = matrix("rewards", _column("rewards", rewards, rows))
         fields += _field(Transition.REWARD_FIELD_NUMBER, _FIXED64, _bytes(earned))

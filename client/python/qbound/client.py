@@ -134,14 +134,16 @@ class Store:
         next_states: ArrayLike,
         terminated: ArrayLike = False,
         durations: ArrayLike = math.nan,
+        inexact: ArrayLike = False,
     ) -> None:
         """Returns once all is on disk, exactly once.
 
         Rows go in batches of 10,000. If one is refused, those before it stay. `rewards` may be
-        None if the spec has a reward expression.
+        None if the spec has a reward expression. An `inexact` row is not one real step: it trains
+        the estimate, and neither supports nor refutes a bound.
         """
         runs = arrays.encode_transitions(
-            states, actions, rewards, next_states, terminated, durations
+            states, actions, rewards, next_states, terminated, durations, inexact
         )
         try:
             outbox = self._idle_outboxes.pop()

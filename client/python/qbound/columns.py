@@ -27,6 +27,7 @@ class Transitions(NamedTuple):
     next_states: Array
     terminated: NDArray[np.bool_]
     durations: Array
+    inexact: NDArray[np.bool_]
 
 
 class Values(NamedTuple):
@@ -114,4 +115,5 @@ def decode_transitions(replies: bytes, spec: Spec) -> Transitions:
         _array(columns.next_state).reshape(-1, len(spec.state)),
         np.array([step.terminated for step in steps], dtype=bool),
         optional("duration"),
+        np.array([step.inexact for step in steps], dtype=bool),
     )

@@ -30,6 +30,7 @@ class Writer(Sender[SubmitStreamResponse]):
         next_states: ArrayLike,
         terminated: ArrayLike = False,
         durations: ArrayLike = math.nan,
+        inexact: ArrayLike = False,
         *,
         timeout: float | None = None,
     ) -> None:
@@ -37,7 +38,9 @@ class Writer(Sender[SubmitStreamResponse]):
 
         The buffer exceeds its capacity by at most the rows of one call.
         """
-        runs = encode_transitions(states, actions, rewards, next_states, terminated, durations)
+        runs = encode_transitions(
+            states, actions, rewards, next_states, terminated, durations, inexact
+        )
         with self._changed:
             if not self._wait(lambda: self._refusal or self.pending < self._capacity, timeout):
                 raise timed_out("the writer's buffer is full", self._last_failure)
