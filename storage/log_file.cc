@@ -270,6 +270,19 @@ absl::Status LogFile::Drop(uint64_t position, const std::function<bool()>& cance
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<std::string>> LogFile::Clients(const std::string& after, int most) {
+  const std::lock_guard lock(reading_);
+  return Guarded(path_, [&]() -> absl::StatusOr<std::vector<std::string>> {
+    SQLite::Statement rows(*reader_,
+                           "SELECT client FROM clients WHERE client > ? ORDER BY client LIMIT ?");
+    rows.bind(1, after);
+    rows.bind(2, most);
+    std::vector<std::string> clients;
+    while (rows.executeStep()) clients.push_back(rows.getColumn(0).getString());
+    return clients;
+  });
+}
+
 absl::StatusOr<uint64_t> LogFile::Copy(const BatchSink& sink, uint64_t end) {
   const std::shared_lock copying(copying_);
   end = std::min(end, size());

@@ -43,6 +43,9 @@ class LogFile {
   // Passes on each batch that holds a transition from `begin` to before `end`.
   absl::Status Scan(uint64_t begin, uint64_t end, const BatchSink& sink);
 
+  // The first `most` client ids that sort after `after`, of dropped batches too.
+  absl::StatusOr<std::vector<std::string>> Clients(const std::string& after, int most);
+
   // Passes on what Adopt needs for a log of the first `end` transitions, by default all, and
   // returns its size. If more than those have been dropped, it cannot tell their clients from later
   // ones, and passes on none.

@@ -126,14 +126,12 @@ auto WithBar(Session& session, const std::string& label, Pass pass) {
   return result;
 }
 
-void RunImport(Session& session, const std::string& name, const ImportJob& job) {
-  const std::optional<v1::Store> existing = FindStore(session, name, job.dry_run);
-  const csv::Plan plan = WithBar(session, "surveying", [&](const csv::OnProgress& on_progress) {
-    return MakePlan(job.request, existing ? std::optional(existing->spec()) : std::nullopt,
-                    on_progress);
+void CarryOut(Session& session, const std::string& name, const ImportJob& job,
+              const std::optional<v1::Store>& existing, const csv::Plan& plan) {
+  const auto contents = WithBar(session, "checking ", [&](const csv::OnProgress& on_progress) {
+    return Inspect(plan, existing ? csv::AskForParts(session.client(), name) : csv::KnownParts(),
+                   on_progress);
   });
-  const auto contents =
-      WithBar(session, "checking ", std::bind_front(csv::Inspect, std::cref(plan)));
   const auto say = [&](const std::string& text) {
     std::cout << (session.json() ? "" : text) << std::flush;
   };
@@ -165,6 +163,18 @@ void RunImport(Session& session, const std::string& name, const ImportJob& job) 
   if (job.no_wait) return;
   say("\n");
   PrintDiagnosis(session, response.store());
+}
+
+void RunImport(Session& session, const std::string& name, const ImportJob& job) {
+  const std::optional<v1::Store> existing = FindStore(session, name, job.dry_run);
+  const csv::Plan plan = WithBar(session, "surveying", [&](const csv::OnProgress& on_progress) {
+    return MakePlan(job.request, existing ? std::optional(existing->spec()) : std::nullopt,
+                    on_progress);
+  });
+  CarryOut(session, name, job, existing, plan);
+  for (const std::string& warning : plan.warnings) {
+    (session.json() ? std::cerr : std::cout) << "WARNING: " << warning << "\n";
+  }
 }
 
 }  // namespace

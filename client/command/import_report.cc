@@ -44,7 +44,11 @@ std::string DescribeImport(const csv::Plan& plan, const std::vector<csv::Content
     const csv::Contents& file = contents[k];
     files.Add({path, file.form, absl::StrCat(file.counts.rows),
                file.step > 0 ? Number(file.step) + " s" : "-", absl::StrCat(file.counts.runs),
-               absl::StrCat(file.transitions), file.client_id});
+               absl::StrCat(file.transitions), file.parts.back().ClientId()});
+    if (const uint64_t earlier = file.parts.back().first; earlier > 0) {
+      absl::StrAppend(&notes, Printable(path), ": has grown. Its first ", earlier,
+                      " transitions count once, and keep the client ids that they came with.\n");
+    }
     if (file.inexact > 0) {
       absl::StrAppend(
           &notes, Printable(path),

@@ -209,7 +209,8 @@ Plan MakePlan(const Request& request, const std::optional<v1::Spec>& existing,
     plan.notes.emplace_back(
         "'done' is taken for a time limit. If nothing can follow it, give --terminated done.");
   }
-  FillIn(existing ? *existing : Survey(plan.logs, spec, on_progress, plan.notes), spec);
+  FillIn(existing ? *existing : Survey(plan.logs, spec, on_progress, plan.notes, plan.warnings),
+         spec);
   if (!columns.time.empty() && !spec.has_period()) {
     plan.notes.emplace_back("The store has no period, so each row is one step, whatever its rate.");
   }

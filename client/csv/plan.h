@@ -30,6 +30,7 @@ struct Plan {
   v1::Spec spec;                   // as the store has it or will have it, with the axes of the past
   std::string reward;              // a column or an expression
   std::vector<std::string> notes;  // on what was chosen
+  std::vector<std::string> warnings;
 };
 
 // `existing` is the spec of the store, if there is one. Otherwise the files are read through.

@@ -15,6 +15,8 @@ namespace {
 constexpr double kLongestPeriod = 1e5;  // in steps of the log
 constexpr uint64_t kFewestSteps = 50;   // for a period to be judged
 constexpr double kFaintestShare = 0.05;
+constexpr double kClearShare = 0.25;
+constexpr double kPromptEnough = 1.0 / 3;  // of the share with the action before
 constexpr double kNearlyBest = 0.75;
 constexpr double kLongestStride = 0.1;  // of a state's extent, in a step
 constexpr double kStateMargin = 0.1;
@@ -39,6 +41,8 @@ struct Candidate {
 
   double period;
   Response response;
+  Response with_earlier;  // is told the action of the step before, too
+  decltype(Row::action) earlier{};
   std::array<double, kQbMaxStates> squared_change{};
   bool averaged = false;  // an action changed within a step
   Extent durations;
@@ -82,7 +86,7 @@ std::vector<double> PeriodsToTry(const Logs& logs, const v1::Spec& spec) {
 void AddStep(const QbLayout& axes, const Step& step, Candidate& candidate) {
   candidate.durations.Add(step.duration);
   if (step.terminated) return;
-  std::array<double, 3 * kQbMaxStates + kQbMaxActions> sample;
+  std::array<double, 3 * kQbMaxStates + 2 * kQbMaxActions> sample;
   double* end = sample.data();
   for (int i = 0; i < axes.states; ++i) {
     const QbDimension& axis = axes.state[i];
@@ -90,13 +94,19 @@ void AddStep(const QbLayout& axes, const Step& step, Candidate& candidate) {
     *end++ = axis.periodic ? std::sin(angle) : step.state[i];
     if (axis.periodic) *end++ = std::cos(angle);
   }
-  end = std::copy_n(step.action.begin(), axes.actions, end);
+  double* const rates = end = std::copy_n(step.action.begin(), axes.actions, end);
   for (int i = 0; i < axes.states; ++i) {
     const double change = QbDifference(&axes.state[i], step.next_state[i], step.state[i]);
     candidate.squared_change[i] += change * change;
     *end++ = step.duration > 0 ? change / step.duration : change;
   }
   candidate.response.Add({sample.data(), end});
+  if (!step.first) {
+    std::copy_backward(rates, end, end + axes.actions);
+    std::copy_n(candidate.earlier.begin(), axes.actions, rates);
+    candidate.with_earlier.Add({sample.data(), end + axes.actions});
+  }
+  candidate.earlier = step.action;
 }
 
 // Whether a state moves too far in a step to be steered. What it moves at the log's own period may
@@ -109,17 +119,45 @@ bool IsTooCoarse(const Candidate& candidate, const Candidate& own, std::span<con
   return false;
 }
 
+// The first candidates: those that leave enough steps, and short enough ones.
+std::span<const Candidate> Eligible(std::span<const Candidate> candidates,
+                                    std::span<const Extent> states) {
+  size_t count = 1;
+  while (count < candidates.size() && candidates[count].response.count() >= kFewestSteps &&
+         !IsTooCoarse(candidates[count], candidates[0], states)) {
+    ++count;
+  }
+  return candidates.first(count);
+}
+
+// An action that changes faster than the plant answers shows in later steps. What is left in its
+// own step is an echo of earlier actions, and may have either sign. Then this gives a warning.
+std::optional<std::string> FindLag(std::span<const Candidate> candidates) {
+  double prompt = 0;
+  double late = 0;
+  double period = 0;
+  for (const Candidate& candidate : candidates) {
+    prompt = std::max(prompt, candidate.response.ActionShare());
+    const double share = candidate.with_earlier.ActionShare();
+    if (candidate.with_earlier.count() < kFewestSteps || share <= late) continue;
+    late = share;
+    period = candidate.period;
+  }
+  if (late < kClearShare || prompt >= kPromptEnough * late) return std::nullopt;
+  return absl::StrFormat(
+      "The action changes faster than the plant answers, so the controller may push the wrong way. "
+      "It explains at most %.0f%% of the motion in its own step, but %.0f%% with that of the step "
+      "before%s. Add a log in which it is held at several levels until the plant follows. If the "
+      "plant has a dead time, give --period and --delay.",
+      100 * prompt, 100 * late, period > 0 ? absl::StrFormat(", at a period of %g s", period) : "");
+}
+
 // The shortest period at which the action shows nearly as well as at any. At a shorter one, noise
 // and lag hide it; a longer one leaves fewer steps and a slower controller.
-const Candidate& Choose(const std::vector<Candidate>& candidates, std::span<const Extent> states,
-                        std::vector<std::string>& notes) {
+const Candidate& Choose(std::span<const Candidate> candidates, std::vector<std::string>& notes) {
   if (candidates.size() == 1) return candidates[0];
   std::vector<double> shares;
-  for (const Candidate& candidate : candidates) {
-    if (!shares.empty() && candidate.response.count() < kFewestSteps) break;
-    if (IsTooCoarse(candidate, candidates[0], states)) break;
-    shares.push_back(candidate.response.ActionShare());
-  }
+  for (const Candidate& candidate : candidates) shares.push_back(candidate.response.ActionShare());
   const double best = std::ranges::max(shares);
   if (best < kFaintestShare) {
     notes.emplace_back("The action's effect shows at no period, so the log's own is kept.");
@@ -168,14 +206,15 @@ void ProposeActionRange(const Extent& seen, bool averaged, v1::Axis& axis) {
 }  // namespace
 
 v1::Spec Survey(const Logs& logs, const v1::Spec& declared, const OnProgress& on_progress,
-                std::vector<std::string>& notes) {
+                std::vector<std::string>& notes, std::vector<std::string>& warnings) {
   const client::Layout layout(declared);
   const QbLayout& axes = layout.get();
   const int features =
       axes.states + std::ranges::count(declared.state(), true, &v1::Axis::periodic);
   std::vector<Candidate> candidates;
   for (const double period : PeriodsToTry(logs, declared)) {
-    candidates.push_back({period, Response(features, axes.actions, axes.states)});
+    candidates.push_back({period, Response(features, axes.actions, axes.states),
+                          Response(features, 2 * axes.actions, axes.states)});
   }
   std::vector<Extent> states(axes.states);
   std::vector<Extent> actions(axes.actions);
@@ -198,7 +237,11 @@ v1::Spec Survey(const Logs& logs, const v1::Spec& declared, const OnProgress& on
     });
   }
 
-  const Candidate& chosen = Choose(candidates, states, notes);
+  const std::span<const Candidate> eligible = Eligible(candidates, states);
+  const bool keeps_past = declared.delay() > 0 || !declared.past().empty();
+  const std::optional<std::string> lag = keeps_past ? std::nullopt : FindLag(eligible);
+  if (lag) warnings.push_back(*lag);
+  const Candidate& chosen = lag ? eligible[0] : Choose(eligible, notes);
   if (chosen.period == 0 && chosen.durations.hi > 0 && chosen.durations.lo == 0) {
     throw std::runtime_error("--period: some rows have a duration; say how long the others took");
   }

@@ -1,7 +1,5 @@
 #include "client/csv/upload.h"
 
-#include <xxhash.h>
-
 #include <future>
 
 #include "absl/strings/str_format.h"
@@ -13,48 +11,23 @@ namespace {
 constexpr int kBatchSize = 20'000;  // a file that is imported again must be cut in the same places
 constexpr size_t kFirstFew = 5;
 
-// Hashes the transitions of one batch after another.
-class BatchHasher {
- public:
-  // Returns whether the batch is now full.
-  bool Add(const v1::Transition& step) {
-    for (const auto* part : {&step.state(), &step.action(), &step.next_state()}) {
-      numbers_.insert(numbers_.end(), part->begin(), part->end());
-    }
-    numbers_.insert(numbers_.end(), {step.reward(), step.duration(), step.terminated() ? 1. : 0.,
-                                     step.inexact() ? 1. : 0.});
-    return ++count_ == kBatchSize;
-  }
-
-  bool empty() const { return count_ == 0; }
-
-  uint64_t Finish() {
-    const uint64_t hash = XXH3_64bits(numbers_.data(), numbers_.size() * sizeof(double));
-    numbers_.clear();
-    count_ = 0;
-    return hash;
-  }
-
- private:
-  std::vector<double> numbers_;
-  int count_ = 0;
-};
-
-Contents InspectFile(const Plan& plan, size_t file, const OnProgress& on_progress) {
+Contents InspectFile(const Plan& plan, size_t file, const KnownParts& known,
+                     const OnProgress& on_progress) {
   Contents contents;
-  BatchHasher hasher;
-  std::vector<uint64_t>& hashes = contents.batch_hashes;
+  RunningHash hash;
   const Rows rows = ReadTransitions(plan, file, on_progress, [&](const v1::Transition& step) {
     if (contents.transitions++ < kFirstFew) contents.first_few.push_back(step);
     contents.inexact += step.inexact() ? 1 : 0;
-    if (hasher.Add(step)) hashes.push_back(hasher.Finish());
+    hash.Add(step);
+    if (hash.count() % kBatchSize == 0 || known.HasBorderAt(hash.count())) {
+      contents.hashes[hash.count()] = hash.value();
+    }
   });
-  if (!hasher.empty()) hashes.push_back(hasher.Finish());
   contents.form = rows.sheet().Describe();
   contents.step = Seconds(rows.step());
   contents.counts = rows.counts();
-  contents.client_id =
-      absl::StrFormat("import-%016x", XXH3_64bits(hashes.data(), hashes.size() * sizeof(uint64_t)));
+  contents.hashes[hash.count()] = hash.value();
+  contents.parts = known.Cut(contents.hashes);
   if (contents.transitions > 0) return contents;
   throw std::runtime_error(
       absl::StrFormat("%s gives no transition: its %d rows form %d runs, none of them long enough "
@@ -99,11 +72,55 @@ class Sender {
   std::future<absl::StatusOr<v1::SubmitResponse>> reply_;  // last, as its destructor waits
 };
 
+// Known parts are sent too. The server drops what it has, and so one that was broken off is
+// completed.
+void SendFile(const Plan& plan, size_t file, const Contents& seen, const std::string& store,
+              const OnProgress& on_progress, Sender& sender) {
+  auto part = seen.parts.begin();
+  const auto fail = [&] {
+    throw std::runtime_error(absl::StrFormat(
+        "%s was rewritten during the import. To drop what was stored of it: qbound exclude %s "
+        "--client-id %s",
+        plan.logs.sources[file].path, store, seen.parts.back().ClientId()));
+  };
+  RunningHash hash;
+  uint64_t sequence = 0;
+  ReadTransitions(plan, file, on_progress, [&](const v1::Transition& step) {
+    if (part == seen.parts.end()) fail();
+    sender.Add(step);
+    hash.Add(step);
+    if (hash.count() % kBatchSize != 0 && hash.count() != part->end) return;
+    if (hash.value() != seen.hashes.at(hash.count())) fail();
+    sender.Send(part->ClientId(), ++sequence);
+    if (hash.count() != part->end) return;
+    ++part;
+    sequence = 0;
+  });
+  if (part != seen.parts.end()) fail();
+}
+
 }  // namespace
 
-std::vector<Contents> Inspect(const Plan& plan, const OnProgress& on_progress) {
+KnownParts AskForParts(const client::Client& client, const std::string& store) {
+  KnownParts known;
+  v1::ListClientsRequest request;
+  request.set_store(store);
+  request.set_after("import-");
+  while (request.after().starts_with("import-")) {
+    const auto reply = client.Call<v1::ListClientsResponse>(request);
+    if (!reply.ok()) throw std::runtime_error(reply.status().ToString());
+    for (const std::string& id : reply->client_ids()) known.AddClient(id);
+    request.set_after(reply->client_ids().empty() ? "" : *reply->client_ids().rbegin());
+  }
+  return known;
+}
+
+std::vector<Contents> Inspect(const Plan& plan, KnownParts known, const OnProgress& on_progress) {
   std::vector<Contents> all(plan.logs.sources.size());
-  for (size_t file = 0; file < all.size(); ++file) all[file] = InspectFile(plan, file, on_progress);
+  for (size_t file = 0; file < all.size(); ++file) {
+    all[file] = InspectFile(plan, file, known, on_progress);
+    for (const Part& part : all[file].parts) known.Add(part);
+  }
   return all;
 }
 
@@ -112,23 +129,7 @@ uint64_t Upload(const Plan& plan, const std::vector<Contents>& contents,
                 const OnProgress& on_progress) {
   Sender sender(client, store);
   for (size_t file = 0; file < contents.size(); ++file) {
-    const Contents& seen = contents[file];
-    BatchHasher hasher;
-    size_t batches = 0;
-    const auto send = [&] {
-      if (batches == seen.batch_hashes.size() || hasher.Finish() != seen.batch_hashes[batches]) {
-        throw std::runtime_error(absl::StrFormat(
-            "%s was rewritten during the import. To drop what was stored of it: qbound exclude %s "
-            "--client-id %s",
-            plan.logs.sources[file].path, store, seen.client_id));
-      }
-      sender.Send(seen.client_id, ++batches);
-    };
-    ReadTransitions(plan, file, on_progress, [&](const v1::Transition& step) {
-      sender.Add(step);
-      if (hasher.Add(step)) send();
-    });
-    if (!hasher.empty() || batches < seen.batch_hashes.size()) send();
+    SendFile(plan, file, contents[file], store, on_progress, sender);
   }
   return sender.Await();
 }

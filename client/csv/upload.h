@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "client/client.h"
+#include "client/csv/parts.h"
 #include "client/csv/plan.h"
 
 namespace qbound::csv {
@@ -16,13 +17,15 @@ struct Contents {
   uint64_t transitions = 0;
   uint64_t inexact = 0;  // among them
   std::vector<v1::Transition> first_few;
-  // Both follow from the transitions alone, so that they count once under any name or dialect.
-  std::string client_id;
-  std::vector<uint64_t> batch_hashes;
+  std::vector<Part> parts;
+  std::map<uint64_t, uint64_t> hashes;  // running, by count, wherever a batch may end
 };
 
+// What an existing store has had from imports.
+KnownParts AskForParts(const client::Client& client, const std::string& store);
+
 // Reads every file through and sends nothing. Throws at the first fault.
-std::vector<Contents> Inspect(const Plan& plan, const OnProgress& on_progress);
+std::vector<Contents> Inspect(const Plan& plan, KnownParts known, const OnProgress& on_progress);
 
 // Reads them again, and submits what Inspect saw. Returns the store's total.
 uint64_t Upload(const Plan& plan, const std::vector<Contents>& contents,

@@ -70,11 +70,13 @@ Code CodeOfEmptyCall(const Peer& peer, const MethodDescriptor& method) {
 TEST_F(Secured, EveryMethodChecksItsToken) {
   // A new method fails this test until it is a write, or is listed here.
   const std::set<std::string> open{"Check", "Watch"};
-  const std::set<std::string> reads{
-      "GetStore",      "ListStores",   "Settle",          "SuggestSlopes", "Forecast",
-      "Act",           "Evaluate",     "Assess",          "Control",       "ReadTransitions",
-      "ListSnapshots", "ExportStore",  "GetShard",        "Predict",       "Diagnose",
-      "GetPolicy",     "ListVersions", "CompareVersions", "Verify",        "ServerReflectionInfo"};
+  const std::set<std::string> reads{"GetStore",        "ListStores",  "Settle",
+                                    "SuggestSlopes",   "Forecast",    "Act",
+                                    "Evaluate",        "Assess",      "Control",
+                                    "ReadTransitions", "ListClients", "ListSnapshots",
+                                    "ExportStore",     "GetShard",    "Predict",
+                                    "Diagnose",        "GetPolicy",   "ListVersions",
+                                    "CompareVersions", "Verify",      "ServerReflectionInfo"};
   const auto admitted =
       ::testing::AnyOf(Code::kOk, Code::kInvalidArgument, Code::kFailedPrecondition);
   const std::array strangers{Connect(""), Connect(Token("read-write") + "0"),

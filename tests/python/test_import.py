@@ -1,14 +1,18 @@
 """qbound import, and the CSV that qbound writes, against a real server."""
 
+import contextlib
 import csv
 import datetime
 import io
+import itertools
 import json
 import math
 import shlex
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import grpc
 import numpy as np
 import pytest
 
@@ -79,6 +83,10 @@ def desk(shared_server, tmp_path):
 
 def moves(log):
     return [(*step["state"], *step["action"], *step["next_state"]) for step in log]
+
+
+def marks(log):
+    return [step.get("inexact", False) for step in log]
 
 
 def as_csv(header, rows):
@@ -204,7 +212,145 @@ def test_resampling_averages_the_action_over_time_and_wraps_angles(desk):
     assert [step["duration"] for step in log] == [3, 3.25]
     assert log[0]["reward"] == pytest.approx((170 - (1.5 + 2 * 0.5) / 3) * 3 / 3.1)
     certified = f"--state x=0:999 --action u {GOAL} --slopes 1,1 --value-range -9:0"
-    assert "cannot be averaged" in desk.error(f"import exact log.csv {certified} --period 3")
+    desk.text(f"import sloped log.csv {certified} --period 3.1 --no-wait")
+    assert marks(log) == marks(desk.json("log sloped")) == [True, False]
+    switch = f"--state x --action u=0,1,2,3,4 {GOAL} --period 3"
+    assert "cannot be averaged" in desk.error(f"import switch log.csv {switch}")
+
+
+def test_averaged_steps_neither_narrow_nor_refute_bounds_that_are_declared_later(desk):
+    # Both actions move x up. Their mean, 0, would leave it where it is.
+    rows = [(k, k / 100, (-1) ** k) for k in range(41)]
+    log = desk.steps(
+        as_csv("time,x,u", rows), "--state x=0:1 --action u=-1:1 --reward=-x --period 2"
+    )
+    assert marks(log) == [True] * 20
+    assert desk.run("suggest-slopes rig").returncode == 1
+    desk.text("export-store rig rig.qb")
+    desk.text("import-store restored rig.qb")
+    assert (
+        desk.steps(
+            desk.text("log rig --csv"),
+            "--state x=0:1 --action u=-1:1 --reward=-x --period 2",
+            "copy",
+        )
+        == log
+    )
+    with qbound.Client(desk.address) as client:
+        for name in ("rig", "restored", "copy"):
+            store = client.store(name)
+            assert store.transitions().inexact.all()
+            for slopes in ("20,20", "0.001,0.001"):
+                desk.text(f"update {name} --slopes {slopes} --value-range -20:0")
+                store.settle()
+                values = store.evaluate([0.1], [0])
+                assert values.certified and (values.lower[0], values.upper[0]) == (-20, 0)
+                assert values.estimate[0] < 0
+        store.submit(*store.transitions()._replace(rewards=None, inexact=False))
+        store.settle()
+        assert not store.evaluate([0.1], [0]).certified
+
+
+def test_an_averaged_action_makes_inexact_the_steps_that_have_it_in_their_past(desk):
+    rows = [(k, k, 2.5 * (k == 5)) for k in range(15)]
+    log = desk.steps(as_csv("time,x,u", rows), f"{AXES} {GOAL} --period 2 --past u=2")
+    assert marks(log) == [True, True, True, False, False]
+
+
+def test_a_repeat_with_other_marks_is_no_repeat(desk):
+    desk.text(f"create rig --state x --action u=0:1 --discount 0.5 {GOAL}")
+    step = '{"state":[0],"action":[1],"next_state":[1],"inexact":true}'
+    for _ in range(2):
+        desk.text("submit rig --client-id one", step)
+    assert "other transitions" in desk.error(
+        "submit rig --client-id one", step.replace("true", "false")
+    )
+    assert marks(desk.json("log rig")) == [True]
+
+
+def ramp(rows, turn=math.inf):
+    """A log in which x counts up, and from the row `turn` on is negative."""
+    return as_csv("time,x,u", [(k, k if k < turn else -k, k % 3) for k in range(rows)])
+
+
+def test_a_log_that_has_grown_adds_only_its_new_rows(desk):
+    for rows in (4, 4, 9, 4, 30, 9):
+        log = desk.steps(ramp(rows), f"{AXES} {GOAL}")
+    assert moves(log) == [(k, k % 3, k + 1) for k in range(29)]
+    desk.write("later.csv", ramp(50))
+    assert len(desk.steps(ramp(40), "later.csv")) == 49
+    # The last step of a resampled log waits for the rest of its rows.
+    whole = desk.steps(ramp(30), f"{AXES} {GOAL} --period 4", "whole")
+    for rows in (7, 18, 30):
+        log = desk.steps(ramp(rows), f"{AXES} {GOAL} --period 4", "grown")
+    assert log == whole
+
+
+def test_logs_that_only_begin_alike_are_stored_whole(desk):
+    desk.write("a.csv", ramp(20))
+    desk.write("b.csv", ramp(20, turn=19))
+    for _ in range(2):
+        log = desk.steps(ramp(30, turn=10), f"a.csv b.csv {AXES} {GOAL}")
+        assert len(log) == 29 + 19 + 19
+    assert moves(desk.steps(ramp(22, turn=19), "")[len(log) :]) == [(-19, 1, -20), (-20, 2, -21)]
+
+
+def test_a_log_that_has_grown_is_known_after_retention_has_dropped_its_rows(desk):
+    for rows in (20, 40):
+        desk.steps(ramp(rows), f"{AXES} {GOAL} --retention 20")
+    desk.text("settle rig")
+    desk.text("snapshot create rig learned")
+    assert desk.json("log rig")[0]["state"] == [19]
+    assert [x for x, _, _ in moves(desk.steps(ramp(45), ""))] == list(range(19, 44))
+
+
+@contextlib.contextmanager
+def breaking_link(address, submits):
+    """The address of a relay to a server, which refuses all batches after so many."""
+
+    class Relay(grpc.GenericRpcHandler):
+        def service(self, details):
+            def forward(request, context):
+                if details.method.endswith("/Submit") and next(sent) >= submits:
+                    context.abort(grpc.StatusCode.INTERNAL, "the link broke")
+                return channel.unary_unary(details.method)(request)
+
+            return grpc.unary_unary_rpc_method_handler(forward)
+
+    sent = itertools.count()
+    relay = grpc.server(ThreadPoolExecutor(1), [Relay()])
+    port = relay.add_insecure_port("127.0.0.1:0")
+    with grpc.insecure_channel(address) as channel:
+        relay.start()
+        try:
+            yield f"127.0.0.1:{port}"
+        finally:
+            relay.stop(None)
+
+
+@pytest.mark.parametrize("rows", [20_100, 20_200])
+def test_an_import_that_was_broken_off_is_completed_even_if_the_log_has_grown_since(desk, rows):
+    desk.steps(ramp(10), f"{AXES} {GOAL}")
+    desk.write("log.csv", ramp(20_100))
+    with breaking_link(desk.address, submits=2) as link:
+        assert "part-way" in Desk(link, desk.folder).error("import rig log.csv --no-wait")
+    with qbound.Client(desk.address) as client:
+        assert len(client.store("rig").transitions().states) == 20_000
+        desk.write("log.csv", ramp(rows))
+        desk.text("import rig log.csv --no-wait")
+        assert client.store("rig").transitions().states[:, 0].tolist() == list(range(rows - 1))
+
+
+@pytest.mark.parametrize("cycle", [30, 300])
+def test_an_action_that_changes_faster_than_the_plant_answers_gets_a_warning(desk, cycle):
+    power = 50 + 50 * np.sin(2 * np.pi * np.arange(900) / cycle)
+    rows, x = [], 0.0
+    for k, u in enumerate(power):
+        rows.append((k, round(x, 1), u))
+        x += (power[max(k - 8, 0)] - x) / 150
+    desk.write("log.csv", as_csv("time,x,u", rows))
+    report = desk.text(f"import rig log.csv {AXES} {GOAL} --dry-run")
+    assert ("WARNING: The action changes faster" in report) == (cycle == 30)
 
 
 def test_past_values_are_real_ones_and_an_existing_spec_is_never_changed(desk):
@@ -337,15 +483,25 @@ def heater_errors(desk, targets, flags=""):
     ]
 
 
-def import_tclab(desk, flags):
-    files = " ".join(map(str, sorted(RIG_LOGS.glob("tclab/*.csv"))))
+TCLAB = ("sine_50", "sine_5min", "step")
+
+
+def import_tclab(desk, flags, names=TCLAB):
+    files = " ".join(f"{RIG_LOGS}/tclab/{name}.csv" for name in names)
     return desk.text(f"import heater {files} --state T1 --action Q1 --time Time {flags}")
 
 
 @needs_rig_logs
-def test_the_tclab_logs_give_a_controller_for_the_heater(desk):
-    assert "WARNING" not in import_tclab(desk, "--reward='-abs(T1-40)'")
-    assert max(heater_errors(desk, [40])) <= 1.5
+@pytest.mark.parametrize(
+    "names", [names for n in (1, 2, 3) for names in itertools.combinations(TCLAB, n)], ids="+".join
+)
+def test_any_of_the_tclab_logs_give_a_controller_for_the_heater_or_say_why_not(desk, names):
+    report = import_tclab(desk, "--reward='-abs(T1-40)'", names)
+    if "sine_5min" in names:  # the only one in which the power stays away from its mean
+        assert "WARNING" not in report
+        assert max(heater_errors(desk, [40])) <= 1.5
+    else:
+        assert ("changes faster than the plant" if "sine_50" in names else "always 50") in report
 
 
 @needs_rig_logs
@@ -386,4 +542,5 @@ def test_the_pendulums_model_beats_no_change_on_a_file_that_it_has_not_seen(desk
 def test_the_period_is_short_beside_a_swing_of_the_pendulum(desk):
     files = " ".join(map(str, RIG_LOGS.glob("pendulum/*.csv")))
     axes = "--state position,velocity --angle position --action torque --reward=velocity"
+    assert "WARNING" not in desk.text(f"import arm {files} {axes} --dry-run")
     assert 0.02 <= desk.json(f"import arm {files} {axes} --dry-run")[0]["period"] <= 0.1
