@@ -120,8 +120,10 @@ void ReadConfig(const CLI::App& app, int argc, char** argv) {
     if (item.inputs.size() != 1 && options[0]->get_delimiter() != ',') {
       throw CLI::ValidationError(path, item.name + " takes one value; quote one that has spaces");
     }
+    const std::string value = absl::StrJoin(item.inputs, ",");
+    if (value.empty()) throw CLI::ValidationError(path, item.name + " has no value");
     // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet
-    setenv(variable.c_str(), absl::StrJoin(item.inputs, ",").c_str(), /*overwrite=*/0);
+    setenv(variable.c_str(), value.c_str(), /*overwrite=*/0);
   }
 }
 

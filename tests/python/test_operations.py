@@ -34,6 +34,7 @@ def test_a_flag_comes_before_a_variable_and_that_before_the_file(tmp_path, monke
     [
         (b"max-store = 1", "no flag called max-store"),
         (b"max-stores = many", "--max-stores"),
+        (b"token-file =", "has no value"),
         (b"shard = 1", "--shard requires --proxy"),
         (b"tls-name = a, b", "--tls-name requires --credentials"),
         (b"backup-dir = my backups", "quote"),
