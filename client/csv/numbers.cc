@@ -48,7 +48,9 @@ bool IsAmbiguous(absl::string_view cell) {
 
 bool IsMissing(absl::string_view cell) {
   if (!cell.empty() && absl::ascii_isdigit(cell.back())) return false;
-  return IsOneOf(cell, {"", "-", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none"});
+  // A spreadsheet's errors, such as #N/A, are spelled otherwise in each language.
+  return absl::StartsWith(cell, "#") ||
+         IsOneOf(cell, {"", "-", "nan", "-nan", "nat", "na", "n/a", "null", "none"});
 }
 
 void Numbers::Observe(absl::string_view cell) {

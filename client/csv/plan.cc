@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "client/csv/reward.h"
 #include "client/csv/survey.h"
+#include "client/csv/units.h"
 #include "client/csv/writer.h"
 #include "server/past/past.h"
 
@@ -202,6 +203,7 @@ Plan MakePlan(const Request& request, const std::optional<v1::Spec>& existing,
   DeclareAngles(request, columns, first, spec);
   if (existing && spec.reward().empty()) spec.set_reward(existing->reward());
   ChooseReward(request, !existing, first, plan);
+  CheckUnits(plan.logs, existing.value_or(v1::Spec()));
   if (columns.time.empty() && columns.next_state.empty()) {
     plan.notes.emplace_back("There is no --time, so each row is one step and no gap can be seen.");
   }

@@ -21,7 +21,7 @@ std::vector<std::string> TransitionNames(const v1::Spec& spec) {
 
 // The words of an expression that are neither numbers nor functions.
 std::vector<std::string> Variables(absl::string_view text) {
-  const auto in_word = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.'; };
+  const auto in_word = [](char c) { return IsNameCharacter(c) || c == '.'; };
   std::vector<std::string> words;
   while (!text.empty()) {
     const absl::string_view word =

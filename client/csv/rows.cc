@@ -10,6 +10,11 @@ constexpr size_t kStepsMeasured = 4000;
 constexpr double kGapInSteps = 1.9;  // so that one lost row shows, and jitter does not
 constexpr char kMissingValue[] = ": the value is missing; fill it in, or pass --skip-missing";
 
+// What loggers write for a sensor that does not answer, if it comes out of the blue.
+bool IsDropout(double reading, double before) {
+  return (reading == -999 || reading == -9999 || reading == -99999) && before > reading / 4;
+}
+
 std::vector<int> Locate(const Sheet& sheet, const std::vector<std::string>& names) {
   std::vector<int> columns(names.size());
   std::ranges::transform(names, columns.begin(), [&](auto& name) { return sheet.Column(name); });
@@ -107,6 +112,9 @@ bool Rows::ReadRow(Row& row) {
   if (ReadFlag(excluded_)) return false;
   int needed = std::max(ReadNumbers(state_, row.state.data()),
                         ReadNumbers(next_state_, row.next_state.data()));
+  for (size_t i = 0; i < state_.size() && counts_.rows > 1; ++i) {
+    if (IsDropout(row.state[i], row_.state[i])) needed = state_[i];
+  }
   if (time_ >= 0 && IsMissing(sheet_.cell(time_))) needed = time_;
   const int later =
       std::max(ReadNumbers(action_, row.action.data()), ReadNumbers(extras_, row.extras.data()));

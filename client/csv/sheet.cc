@@ -77,13 +77,23 @@ Header FindHeader(const Source& source, std::span<const std::string> names) {
   throw std::runtime_error(source.path + " has no header; name its columns with --columns");
 }
 
-// As if the user's headings stood just above the first row that fits them.
-Header FindData(const Source& source, const Form& form) {
+// As if the user's headings stood just above the first row that fits them. Empty cells at the end
+// of a row do not count, so one with numbers under all of `names` fits too.
+Header FindData(const Source& source, const Form& form, std::span<const std::string> names) {
+  const auto has_numbers = [&](std::span<const std::string> cells) {
+    return std::ranges::all_of(names, [&](const std::string& name) {
+      const std::vector<int> columns = Matches(form.headings, name);
+      return !columns.empty() && columns[0] < std::ssize(cells) &&
+             HasNumber(cells.subspan(columns[0], 1));
+    });
+  };
   Header found;
   for (const char delimiter : {';', '\t', '|', ',', ' '}) {  // a comma may be a decimal mark
+    std::optional<uint64_t> first;
     VisitTop(source, delimiter, [&](const Header& row) {
+      if (!first && has_numbers(row.cells)) first = row.line;
       if (row.cells.size() != form.headings.size() || !HasNumber(row.cells)) return true;
-      found = {delimiter, row.line - 1, form.headings};
+      found = {delimiter, first.value_or(row.line) - 1, form.headings};
       return false;
     });
     if (found.delimiter != 0) return found;
@@ -96,7 +106,7 @@ Header FindData(const Source& source, const Form& form) {
 
 Sheet::Sheet(const Source& source, const Form& form, std::span<const std::string> names)
     : source_(source), numbers_(0, 0) {
-  Header header = form.headings.empty() ? FindHeader(source, names) : FindData(source, form);
+  Header header = form.headings.empty() ? FindHeader(source, names) : FindData(source, form, names);
   delimiter_ = header.delimiter;
   header_line_ = header.line;
   headings_ = std::move(header.cells);

@@ -40,7 +40,7 @@ void DefineFunctions(mu::Parser& parser) {
 
 bool IsIdentifier(const std::string& name) {
   return !name.empty() && name.size() < 100 && !absl::ascii_isdigit(name[0]) &&
-         std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+         std::ranges::all_of(name, IsNameCharacter);
 }
 
 absl::StatusOr<std::vector<QbInstruction>> Translate(const mu::SToken* token,
@@ -84,11 +84,15 @@ absl::Status Explain(const mu::ParserError& error, const mu::Parser& parser) {
 
 }  // namespace
 
+bool IsNameCharacter(char c) {
+  return absl::ascii_isalnum(c) || c == '_' || !absl::ascii_isascii(c);
+}
+
 absl::StatusOr<Expression> Expression::Parse(const std::string& text,
                                              std::span<const std::string> names) {
   if (text.size() > kLongestText) return absl::InvalidArgumentError("is over 1,000 bytes");
-  if (!std::ranges::all_of(text, [](char c) { return absl::ascii_isprint(c); })) {
-    return absl::InvalidArgumentError("must be one line of plain ASCII");
+  if (std::ranges::any_of(text, absl::ascii_iscntrl)) {
+    return absl::InvalidArgumentError("must be one line, without tabs");
   }
   static std::mutex mutex;  // muParser's parsers share a locale
   const std::lock_guard lock(mutex);
@@ -96,6 +100,11 @@ absl::StatusOr<Expression> Expression::Parse(const std::string& text,
   std::vector<double> variables(names.size());
   try {
     parser.EnableOptimizer(false);
+    std::string letters;
+    for (int code = 1; code < 256; ++code) {
+      if (IsNameCharacter(static_cast<char>(code))) letters += static_cast<char>(code);
+    }
+    parser.DefineNameChars(letters.c_str());
     DefineFunctions(parser);
     for (size_t k = 0; k < names.size(); ++k) {
       if (IsIdentifier(names[k])) parser.DefineVar(names[k], &variables[k]);

@@ -9,6 +9,9 @@
 
 namespace qbound {
 
+// A letter of any script, in UTF-8, a digit or an underscore.
+bool IsNameCharacter(char c);
+
 // Arithmetic that a user wrote, over named inputs. docs/api.md lists what it may contain.
 class Expression {
  public:

@@ -79,7 +79,7 @@ int HttpStatusOf(const absl::Status& error) {
 void AddPage(httplib::Server& server, Registry& registry, const Credentials& credentials) {
   // They hold no data, and a browser needs them to ask for a token.
   for (const Asset& asset : Assets()) {
-    const std::string path = "/" + std::string(asset.name == "index.html" ? "" : asset.name);
+    const std::string path = std::string("/").append(asset.name == "index.html" ? "" : asset.name);
     server.Get(path, [&asset](const Request&, Response& response) {
       response.set_content(asset.text.data(), asset.text.size(), std::string(asset.type));
     });

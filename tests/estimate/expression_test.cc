@@ -41,6 +41,11 @@ TEST(Expression, AgreesWithTheStandardLibrary) {
   }
 }
 
+TEST(Expression, TakesNamesInAnyScript) {
+  const double level = 3;
+  EXPECT_EQ(Expression::Parse("2*Füllstand", {{"Füllstand"}}).value()(&level), 6);
+}
+
 TEST(Expression, NamesWhatItCannotRead) {
   EXPECT_THAT(std::string(Expression::Parse("x + z", kNames).status().message()),
               ::testing::HasSubstr("'z'"));

@@ -195,6 +195,26 @@ def test_no_step_crosses_a_file_an_episode_a_gap_or_a_missing_value(desk):
     ]
 
 
+def test_no_row_is_lost_above_the_first_remark_of_a_file_without_a_header(desk):
+    text = "0;1,5;2;\n1;2,5;3;\n2;3,5;1;valve\n3;4,5;0;\n"
+    assert len(desk.steps(text, f"--columns time,x,u,note {AXES} {GOAL}")) == 3
+
+
+def test_a_dropout_is_missing_and_a_name_may_have_any_letters(desk):
+    text = "time,Höhe,u\n0,1,2\n1,2,3\n2,-9999,1\n3,4,0\n4,#NV,0\n5,3,1\n6,2,1\n"
+    flags = "--state Höhe --action u --reward=-abs(Höhe)"
+    desk.write("log.csv", text)
+    assert "line 4, column 2" in desk.error(f"import rig log.csv {flags}")
+    assert [step["state"] for step in desk.steps(text, f"{flags} --skip-missing")] == [[1], [3]]
+
+
+def test_another_unit_is_refused(desk):
+    desk.steps(CLEAN.replace(",x,", ",x (°C),"), f"{AXES} {GOAL}")
+    desk.steps(CLEAN.replace(",x,", ",x [deg C],"), "")
+    desk.write("other.csv", CLEAN.replace(",x,", ",x (K),"))
+    assert "is in K, but the other data are in °C" in desk.error("import rig other.csv")
+
+
 def test_a_terminated_row_is_the_last_state_and_brings_the_final_reward(desk):
     rows = [(0, 1, -1, 0), (1, 2, -2, 0), (2, "", 50, 1), (7, 1, -3, 0), (8, 1, "", 0)]
     log = desk.steps(as_csv("x,u,r,over", rows), f"{AXES} --reward r --terminated over")
