@@ -11,7 +11,8 @@ from fleet import LINE, Fleet, Load, eventually
 import qbound
 from qbound.v1 import backup_pb2, log_pb2, shard_pb2
 
-NAMES = [f"plant-{k}" + "x" * k for k in range(9)]
+# Of every length, for the hash. Each of three shards gets several.
+NAMES = [f"plant-{k}" + "a" * k for k in range(9)]
 
 
 @pytest.fixture
