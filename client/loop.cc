@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/frozen_policy.h"
+#include "server/frozen/fallback.h"
 
 namespace qbound::client {
 namespace {
@@ -20,6 +21,10 @@ absl::Status CheckReach(const char* field, std::span<const double> reach, const 
 
 void Assign(google::protobuf::RepeatedField<double>* field, std::span<const double> numbers) {
   field->Assign(numbers.begin(), numbers.end());
+}
+
+const double* IfOfLength(std::span<const double> numbers, int length) {
+  return std::ssize(numbers) == length ? numbers.data() : nullptr;
 }
 
 }  // namespace
@@ -56,14 +61,28 @@ absl::Status Loop::Start(std::span<const double> measurement, std::span<const do
   return absl::OkStatus();
 }
 
+std::vector<double> Loop::Fallback(std::span<const double> baseline) const {
+  const int axes = layout().actions;
+  const QbQuery query{.state = IfOfLength(state(), layout().states),
+                      .parameters = nullptr,
+                      .baseline = IfOfLength(baseline, axes),
+                      .max_deviation = IfOfLength(options_.max_deviation, axes),
+                      .previous_action = IfOfLength(action_, axes),
+                      .max_change = IfOfLength(options_.max_change, axes)};
+  std::vector<double> action(axes);
+  QbFallback(&layout(), &query, action.data());
+  return action;
+}
+
 Decision Loop::Ask(std::span<const double> baseline, std::span<const double> parameters) {
   Question question{state(), parameters, baseline, options_.max_deviation};
   if (!action_.empty() && !options_.max_change.empty()) {
+    action_ = Fallback({});  // the caller may have reported one beyond the range
     question.previous_action = action_;
     question.max_change = options_.max_change;
   }
   const absl::StatusOr<Answer> fallback = Decide(nullptr, layout(), question);
-  if (!fallback.ok()) return {{baseline.begin(), baseline.end()}, fallback.status()};
+  if (!fallback.ok()) return {Fallback(baseline), fallback.status()};
   v1::ActRequest request;
   Assign(request.mutable_state(), question.state);
   Assign(request.mutable_parameters(), question.parameters);
@@ -79,8 +98,8 @@ Decision Loop::Ask(std::span<const double> baseline, std::span<const double> par
 Decision Loop::Act(std::span<const double> baseline, std::span<const double> parameters) {
   if (due_ != Due::kAct) {
     due_ = Due::kStart;  // the plant is about to take a step that the past would lack
-    return {{baseline.begin(), baseline.end()},
-            absl::FailedPreconditionError("call Start, and then Act and Observe in turn")};
+    action_ = Fallback(baseline);
+    return {action_, absl::FailedPreconditionError("call Start, and then Act and Observe in turn")};
   }
   Decision decision = Ask(baseline, parameters);
   action_ = decision.action;

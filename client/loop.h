@@ -49,8 +49,9 @@ class Loop {
   // without it, max_change does not hold for the first step.
   absl::Status Start(std::span<const double> measurement, std::span<const double> action = {});
 
-  // Without a reply in time the action is the baseline, or as near to it as max_change allows.
-  // After bad input it is the baseline as it was given.
+  // Without a reply in time the action is the baseline, or as near to it as max_change allows;
+  // max_deviation and the envelope win over that. After bad input it is likewise, and always within
+  // its range: see QbFallback.
   Decision Act(std::span<const double> baseline, std::span<const double> parameters = {});
 
   // Logs the step since Act, unless some of its past values lie before Start. A step that the store
@@ -71,6 +72,7 @@ class Loop {
   Loop(const Client& client, const std::string& store, const v1::Spec& spec, LoopOptions options);
 
   const QbLayout& layout() const { return past_.layout().get(); }
+  std::vector<double> Fallback(std::span<const double> baseline) const;
   Decision Ask(std::span<const double> baseline, std::span<const double> parameters);
 
   const LoopOptions options_;

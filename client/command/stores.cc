@@ -1,10 +1,12 @@
 // The subcommands of StoreService.
 #include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
 #include "client/command/progress.h"
 #include "client/command/session.h"
 #include "client/command/spec_flags.h"
 #include "client/command/status.h"
 #include "client/command/text.h"
+#include "server/store/labels.h"
 
 namespace qbound::command {
 namespace {
@@ -59,6 +61,25 @@ void AddSpec(CLI::App& app, Session& session) {
   });
 }
 
+// What the new status does not show of an update.
+std::string UpdateNotes(const v1::Spec& before, const v1::Store& store) {
+  std::string notes;
+  if (store.dropped() > 0 && WithoutLabels(before).SerializeAsString() !=
+                                 WithoutLabels(store.spec()).SerializeAsString()) {
+    notes += absl::Substitute(
+        "\nRetention has dropped $0 transitions, so the store relearns from the $1 that are "
+        "left.\n",
+        store.dropped(), store.transitions() - store.dropped());
+  }
+  if (store.live_pin().empty()) return notes;
+  return notes + absl::Substitute(
+                     "\nThe live pin '$0' is unchanged: it still answers, by the ranges, envelope "
+                     "and reward\n"
+                     "that it was pinned with. To put the spec above in force:\n"
+                     "  qbound promote $1 latest\n",
+                     store.live_pin(), store.name());
+}
+
 void AddUpdate(CLI::App& app, Session& session) {
   StoreCommand<v1::UpdateStoreRequest> command(
       app, "update", "Change a store's spec, and learn again from its log",
@@ -68,10 +89,11 @@ void AddUpdate(CLI::App& app, Session& session) {
       command.flags.add_flag("--no-wait")->description("Do not await the rebuild");
   command.OnRun([&session, spec, no_wait](auto& request) {
     if (spec->empty()) throw CLI::RequiredError("A flag that changes the spec");
-    *request.mutable_spec() = spec->ApplyTo(session.GetStore(request.store()).spec());
+    const v1::Spec before = session.GetStore(request.store()).spec();
+    *request.mutable_spec() = spec->ApplyTo(before);
     auto response = Must(session.client().UpdateStore(request));
     if (!*no_wait) *response.mutable_store() = SettleWithProgress(session, request.store());
-    session.Print(response, Describe(response.store()));
+    session.Print(response, Describe(response.store()) + UpdateNotes(before, response.store()));
   });
 }
 

@@ -19,8 +19,9 @@ class Amalgam {
  public:
   Amalgam() {
     for (const auto& [path, source] : sources_) {
-      // An exported policy is no image, so nothing opens one.
-      if (absl::EndsWith(path, ".c") && !absl::EndsWith(path, "/image.c")) Include(path);
+      // An exported policy is no image, so nothing opens one. The fallback is a loop's.
+      const bool unused = absl::EndsWith(path, "/image.c") || absl::EndsWith(path, "/fallback.c");
+      if (absl::EndsWith(path, ".c") && !unused) Include(path);
     }
   }
 

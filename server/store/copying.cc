@@ -66,6 +66,12 @@ absl::Status CopyStores(Registry& registry, const std::filesystem::path& folder,
   return absl::OkStatus();
 }
 
+// What a restart would go on from, if the log alone cannot stand in for it.
+absl::StatusOr<std::optional<Memory>> SnapshotToCarry(Store& store, const Syllabus& syllabus) {
+  if (store.log()->dropped() == 0) return std::nullopt;
+  return store.snapshots().Newest(syllabus, std::numeric_limits<uint64_t>::max());
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Store>> RestoreSnapshot(Registry& registry, Store& source,
@@ -98,9 +104,13 @@ absl::Status ExportStore(Store& store, const std::function<bool(std::string)>& w
     pending.erase(0, sent);
     return absl::OkStatus();
   };
+  // Read first, so that neither the record's refutation nor the log is older than it.
+  const std::shared_ptr<const Syllabus> syllabus = store.view()->syllabus;
+  QB_ASSIGN_OR_RETURN(std::optional<Memory> snapshot, SnapshotToCarry(store, *syllabus));
   ExportEntry entry;
   QB_ASSIGN_OR_RETURN(*entry.mutable_record(), store.record());
-  QB_ASSIGN_OR_RETURN(const auto pins, store.pins().Copy(*entry.mutable_record()));
+  QB_ASSIGN_OR_RETURN(auto pins, store.pins().Copy(*entry.mutable_record()));
+  if (snapshot && syllabus->TeachesAs(entry.record())) pins.emplace_back("", *std::move(snapshot));
   QB_RETURN_IF_ERROR(put(entry));
   const absl::StatusOr<uint64_t> transitions = store.log()->Copy([&](Batch batch) {
     *entry.mutable_batch() = std::move(batch);
@@ -125,6 +135,12 @@ absl::StatusOr<Record> ReadExport(storage::ExportReader& reader, const BatchSink
   for (uint64_t transitions = 0;;) {
     QB_ASSIGN_OR_RETURN(ExportEntry entry, reader.Next());
     if (entry.has_transitions() && entry.transitions() == transitions && reader.AtEnd()) {
+      for (const auto& [name, memory] : pins) {
+        if (name.empty() && (memory.header.transitions() > transitions ||
+                             !syllabus->TeachesAs(memory.header.record()))) {
+          return malformed();
+        }
+      }
       return head.record();
     }
     if (entry.has_pin()) {
@@ -154,7 +170,12 @@ absl::StatusOr<std::shared_ptr<Store>> ImportStore(Registry& registry, const std
   storage::ExportReader reader(std::move(source));
   Contents contents;
   contents.fill = [&](const BatchSink& sink) {
-    return ReadExport(reader, sink, registry.host().options.server_memory / 2, contents.pins);
+    std::vector<StoredPin> carried;
+    auto record = ReadExport(reader, sink, registry.host().options.server_memory / 2, carried);
+    for (StoredPin& one : carried) {
+      (one.first.empty() ? contents.snapshots : contents.pins).push_back(std::move(one));
+    }
+    return record;
   };
   return registry.Add("store", name, contents);
 }

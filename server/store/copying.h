@@ -15,8 +15,8 @@ absl::StatusOr<std::shared_ptr<Store>> RestoreSnapshot(Registry& registry, Store
 // `write` returns false if the reader has gone.
 absl::Status ExportStore(Store& store, const std::function<bool(std::string)>& write);
 
-// Passes an export's batches to the sink and its pins, of up to `pin_bytes`, to `pins`. Gives its
-// record if the whole of it is sound.
+// Passes an export's batches to the sink and its pins, of up to `pin_bytes`, to `pins`, with its
+// snapshot as one without a name. Gives its record if the whole of it is sound.
 absl::StatusOr<storage::Record> ReadExport(storage::ExportReader& reader,
                                            const storage::BatchSink& sink, size_t pin_bytes,
                                            std::vector<StoredPin>& pins);

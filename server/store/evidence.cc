@@ -115,7 +115,7 @@ absl::Status AddHashes(Store& store, const View& version, uint64_t transitions,
   const absl::StatusOr<uint64_t> end = store.log()->Copy(add, transitions);
   QB_RETURN_IF_ERROR(store.Noticing(end.status()));
   evidence.set_log_end(*end);
-  evidence.set_log_sha256(log.Hex());
+  if (*end == 0 || evidence.log_begin() < *end) evidence.set_log_sha256(log.Hex());
   return absl::OkStatus();
 }
 

@@ -47,10 +47,17 @@ std::string Subject(const v1::Evidence& evidence) {
   } else {
     text += Entry("controller", OneLine(trial.controller()));
   }
-  text += Entry("log sha256", evidence.log_sha256());
-  text +=
-      Entry("", absl::StrFormat("of %d transitions from position %d",
-                                evidence.log_end() - evidence.log_begin(), evidence.log_begin()));
+  if (evidence.log_sha256().empty()) {
+    text += Entry("log sha256", absl::StrFormat("none: retention has dropped those %d transitions",
+                                                evidence.log_end()));
+  } else {
+    text += Entry("log sha256", evidence.log_sha256());
+    text +=
+        Entry("", absl::StrFormat(
+                      "of %d transitions from position %d%s",
+                      evidence.log_end() - evidence.log_begin(), evidence.log_begin(),
+                      evidence.log_begin() > 0 ? "; retention has dropped the earlier ones" : ""));
+  }
   text += Entry("simulator", OneLine(trial.simulator()));
   if (!trial.parameters().empty())
     text += Entry("parameters", absl::StrJoin(trial.parameters(), ", "));

@@ -31,11 +31,14 @@ absl::Status ExportPins(const std::vector<StoredPin>& pins,
 
 absl::Status ImportPinPiece(const stored::v1::PinPiece& piece, const storage::Record& record,
                             size_t max_bytes, std::vector<StoredPin>& pins) {
-  if (piece.has_header() && piece.header().parts_size() == kPinParts &&
-      std::ranges::count(record.pins(), piece.name()) == 1 &&
+  const bool is_snapshot = piece.name().empty();
+  const int parts = is_snapshot ? kMemoryParts : static_cast<int>(kPinParts);
+  if (piece.has_header() && piece.header().parts_size() == parts &&
+      (is_snapshot || std::ranges::count(record.pins(), piece.name()) == 1) &&
       std::ranges::count(pins, piece.name(), &StoredPin::first) == 0) {
-    pins.emplace_back(piece.name(), Memory{piece.header(), std::vector<std::string>(kPinParts)});
-  } else if (!piece.has_header() && !pins.empty() && piece.part() < kPinParts) {
+    pins.emplace_back(piece.name(), Memory{piece.header(), std::vector<std::string>(parts)});
+  } else if (!piece.has_header() && !pins.empty() &&
+             piece.part() < pins.back().second.parts.size()) {
     pins.back().second.parts[piece.part()] += piece.bytes();
   } else {
     return Invalid("chunk", "the export's pins do not fit together, so nothing was imported");
@@ -46,8 +49,8 @@ absl::Status ImportPinPiece(const stored::v1::PinPiece& piece, const storage::Re
   }
   if (bytes <= max_bytes) return absl::OkStatus();
   return absl::ResourceExhaustedError(
-      "chunk: the export's pins exceed the server's memory budget, so nothing was imported; raise "
-      "that, or unpin some and export again");
+      "chunk: the export's pins and snapshot exceed the server's memory budget, so nothing was "
+      "imported; raise that, or unpin some and export again");
 }
 
 }  // namespace qbound

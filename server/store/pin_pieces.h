@@ -2,7 +2,8 @@
 
 #include "server/store/pin.h"
 
-// Pins as an export holds them: in pieces, as an entry's size is limited.
+// Pins as an export holds them: in pieces, as an entry's size is limited. A snapshot of the
+// store's learners travels likewise, as a pin without a name.
 
 namespace qbound {
 

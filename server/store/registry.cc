@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "server/store/events.h"
 #include "server/store/inputs.h"
+#include "server/store/spec.h"
 
 namespace qbound {
 namespace {
@@ -231,6 +232,7 @@ absl::StatusOr<std::shared_ptr<Store>> Registry::Create(const std::string& name,
   storage::Record record;
   *record.mutable_spec() = spec;
   QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(record));
+  QB_RETURN_IF_ERROR(CheckEnvelopes(syllabus->space()));
   // Another shard's name is never claimed, or it would count as a store that has yet to move.
   if (absl::Status found = Find(name).status(); absl::IsUnavailable(found)) return found;
   const Claim claim(*this, name);

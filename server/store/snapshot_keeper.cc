@@ -92,7 +92,7 @@ absl::StatusOr<std::optional<Memory>> SnapshotKeeper::Newest(const Syllabus& syl
       return absl::DataLossError(absl::StrFormat("the log has lost transitions %d to at least %d",
                                                  transitions, entry.header.transitions() - 1));
     }
-    if (!syllabus.Matches(entry.header.record())) continue;
+    if (!syllabus.TeachesAs(entry.header.record())) continue;
     absl::StatusOr<std::vector<std::string>> parts = file->ReadParts(entry);
     if (parts.ok()) return Memory{entry.header, *std::move(parts)};
     pass_over(parts.status());

@@ -274,6 +274,20 @@ absl::Status CheckOnePerAxis(std::string_view field, int count, const Space& spa
                                         count, space.size()));
 }
 
+absl::Status CheckEnvelopes(const Space& space) {
+  for (int i = 0; i < space.states; ++i) {
+    const Axis& axis = space.axes[i];
+    const Interval range =
+        axis.discrete() ? Interval{axis.values.front(), axis.values.back()} : axis.range;
+    if (axis.envelope.lo <= range.hi && range.lo <= axis.envelope.hi) continue;
+    return Invalid(Indexed("spec.state", i) + ".envelope",
+                   absl::StrFormat("lies wholly outside the axis's range, %g to %g; give both in "
+                                   "the same unit",
+                                   range.lo, range.hi));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Declaration> ParseSpec(const v1::Spec& spec) {
   absl::StatusOr<Declaration> declaration = ParseFields(spec);
   if (!declaration.ok()) return Within("spec", declaration.status());

@@ -4,6 +4,7 @@
 #include "server/store/disproofs.h"
 #include "server/store/events.h"
 #include "server/store/inputs.h"
+#include "server/store/spec.h"
 
 namespace qbound {
 namespace {
@@ -94,11 +95,16 @@ void Store::Load() {
   loaded_.notify_all();
 }
 
-// No learner reads what a snapshot covers. Damage there should show now, not at a later rebuild.
+// No learner reads what a snapshot covers. Damage there should show now, not at a later rebuild,
+// and so should an undefined reward.
 void Store::Verify() {
   const std::lock_guard verifying(verifying_);
   const auto given_up = [this] { return host_.stopping || !AwaitReady([] { return false; }).ok(); };
-  const absl::Status read = log_->Scan(0, log_->size(), [&](const storage::Batch&) {
+  const std::shared_ptr<const Syllabus> syllabus = view()->syllabus;
+  const absl::Status read = log_->Scan(0, log_->size(), [&](const storage::Batch& batch) {
+    if (syllabus->reward && IsWellFormed(batch, syllabus->space())) {
+      for (int row = 0; row < static_cast<int>(batch.count()); ++row) syllabus->Read(batch, row);
+    }
     return given_up() ? absl::CancelledError() : absl::OkStatus();
   });
   Noticing(read.ok() && !given_up() ? log_->Check(given_up) : read).IgnoreError();
@@ -283,6 +289,17 @@ absl::Status Store::RecordPins(const Roster& roster) {
   return absl::OkStatus();
 }
 
+// The study goes on, so its refutation and its snapshots stand. Needs `revising_`.
+absl::Status Store::Relabel(const v1::Spec& spec) {
+  storage::Record record = *this->record();
+  *record.mutable_spec() = spec;
+  QB_RETURN_IF_ERROR(host_.directory->Put(number_, name_, record));
+  study()->Relabel(spec);
+  const std::lock_guard lock(mutex_);
+  record_ = std::move(record);
+  return absl::OkStatus();
+}
+
 absl::Status Store::Revise(const std::function<absl::Status(storage::Record&)>& change) {
   const std::lock_guard revising(revising_);
   QB_RETURN_IF_ERROR(AwaitReady([] { return true; }));
@@ -292,6 +309,8 @@ absl::Status Store::Revise(const std::function<absl::Status(storage::Record&)>& 
   QB_RETURN_IF_ERROR(change(record));
   QB_ASSIGN_OR_RETURN(const auto syllabus, Syllabus::From(record));
   if (before->syllabus->Matches(syllabus->ToRecord())) return absl::OkStatus();
+  QB_RETURN_IF_ERROR(CheckEnvelopes(syllabus->space()));
+  if (before->syllabus->TeachesAs(syllabus->ToRecord())) return Relabel(syllabus->spec);
   if (syllabus->space().states != before->space().states ||
       syllabus->space().size() != before->space().size()) {
     return Invalid("spec", absl::StrFormat("must keep %d state and %d action axes, as the log has; "

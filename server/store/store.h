@@ -57,7 +57,7 @@ class Store : public std::enable_shared_from_this<Store> {
   // Afterwards retention may drop the transitions that the snapshot has learned.
   absl::StatusOr<storage::SnapshotEntry> Snapshot(const std::string& name);
 
-  // Changes the spec or the exclusions, and learns again if they now differ.
+  // Changes the spec or the exclusions, and learns again if more than labels now differ.
   absl::Status Revise(const std::function<absl::Status(storage::Record&)>& change);
 
   // A different number at each call, for exploration.
@@ -74,6 +74,7 @@ class Store : public std::enable_shared_from_this<Store> {
   uint64_t Expendable(double slack) const;
   void ApplyRetention();
   absl::Status RecordPins(const Roster& roster);
+  absl::Status Relabel(const v1::Spec& spec);
   Study::Hooks StudyHooks();
   void RecordRefutation(const Study& from, const v1::Refutation& refutation);
   void Report(const std::string& subject, const absl::Status& status);

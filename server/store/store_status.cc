@@ -18,6 +18,16 @@ void DescribeVersions(const Roster& roster, const View& latest, v1::Store& out) 
   }
 }
 
+void DescribeReward(const Syllabus& syllabus, v1::Store& out) {
+  const int64_t position = *syllabus.undefined_reward;
+  if (position < 0) return;
+  out.add_problems(absl::StrCat(
+      "The reward is undefined or infinite at some transitions, such as position ", position,
+      syllabus.space().parameters.empty() ? ", and those are not learned from"
+                                          : ", with each parameter at the middle of its range",
+      ". Give a reward that is defined everywhere, or exclude them."));
+}
+
 }  // namespace
 
 v1::Store Store::Describe(bool in_full) const {
@@ -60,6 +70,7 @@ v1::Store Store::Describe(bool in_full) const {
   if (const std::string& why = now->syllabus->uncertifiable; !why.empty()) {
     out.add_problems("The store certifies nothing in spite of its slopes, because " + why + ".");
   }
+  DescribeReward(*now->syllabus, out);
   if (!in_full) return out;
 
   *out.mutable_spec() = now->syllabus->spec;

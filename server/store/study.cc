@@ -9,6 +9,7 @@ namespace qbound {
 namespace {
 
 enum Part { kBoundsPart, kEstimatePart, kWidthsPart, kParts };
+static_assert(kParts == kMemoryParts);
 // Raise a part's format whenever its archive, or what it may be trusted for, changes.
 constexpr std::array<uint32_t, kParts> kPartFormats{kBoundsFormat, 2, 1};
 
@@ -151,6 +152,7 @@ bool Study::PublishEstimate(RationedEstimator& learner, bool settled) {
   Estimator& estimator = learner.estimator();
   const std::shared_ptr<const Estimate> estimate = estimator.Publish();
   const View::Usage usage{kEstimatorCopies * estimator.memory_bytes(), estimator.at_budget()};
+  const std::lock_guard versioning(versioning_);
   const std::shared_ptr<const View> last = view();
   const bool replaces =
       estimate != last->estimate && (!last->estimate || !estimate->empty() || settled);
@@ -162,6 +164,19 @@ bool Study::PublishEstimate(RationedEstimator& learner, bool settled) {
     view.estimator = usage;
   });
   return true;
+}
+
+void Study::Relabel(const v1::Spec& spec) {
+  const std::lock_guard versioning(versioning_);
+  const std::shared_ptr<const View> last = view();
+  const auto syllabus = std::make_shared<Syllabus>(*last->syllabus);
+  syllabus->spec = spec;
+  const std::string version = VersionOf(*last->estimate, *syllabus);
+  Publish([&](View& view) {
+    view.syllabus = syllabus;
+    view.claims = syllabus->Claims();
+    view.version = version;
+  });
 }
 
 void Study::Refute(const Conflict& conflict) {

@@ -15,13 +15,14 @@ namespace qbound {
 inline constexpr uint32_t kBoundsFormat = 1;
 
 // The learners' state, as a snapshot holds it.
+inline constexpr int kMemoryParts = 3;
 struct Memory {
   stored::v1::SnapshotHeader header;
   std::vector<std::string> parts;
 };
 
 // All that is learned from a log under one syllabus: the two learners, and the view that they
-// publish. A new spec or new exclusions get a new study. Thread-safe.
+// publish. A new spec or new exclusions get a new study, but new labels do not. Thread-safe.
 class Study : public std::enable_shared_from_this<Study> {
  public:
   struct Hooks {
@@ -52,6 +53,9 @@ class Study : public std::enable_shared_from_this<Study> {
   // Changes whenever a snapshot would.
   uint64_t turns() const;
 
+  // Goes on under a spec that differs in labels alone.
+  void Relabel(const v1::Spec& spec);
+
   void Wake();
   void Stop();
   // ABORTED if the study was stopped.
@@ -79,6 +83,7 @@ class Study : public std::enable_shared_from_this<Study> {
   std::vector<std::shared_ptr<Follower>> followers_;
   std::shared_ptr<WidthHistory> widths_;
 
+  std::mutex versioning_;  // held while a version is worked out; taken before `mutex_`
   mutable std::mutex mutex_;
   std::shared_ptr<const View> view_;
   std::unique_ptr<HoleFinder> holes_;

@@ -4,6 +4,7 @@
 
 #include "server/past/past.h"
 #include "server/store/inputs.h"
+#include "server/store/labels.h"
 #include "server/store/limits.h"
 #include "server/store/methods.h"
 #include "server/store/reward.h"
@@ -63,6 +64,14 @@ bool Syllabus::Matches(const storage::Record& record) const {
          ToRecord().SerializeAsString() == other.SerializeAsString();
 }
 
+bool Syllabus::TeachesAs(const storage::Record& record) const {
+  Syllabus bare = *this;
+  bare.spec = WithoutLabels(spec);
+  storage::Record other = record;
+  *other.mutable_spec() = WithoutLabels(record.spec());
+  return bare.Matches(other);
+}
+
 int64_t Syllabus::Claims() const {
   storage::Record record = ToRecord();
   v1::Spec& bare = *record.mutable_spec();
@@ -87,6 +96,10 @@ std::optional<Transition> Syllabus::Read(const storage::Batch& batch, int row) c
   auto step = EncodeRow(batch, row, space(), spec.period());
   if (!step) return step;
   if (reward) step->reward = RewardOf(*reward, space(), *step);
+  if (!(std::abs(step->reward) <= limits::kLargestNumber) && *undefined_reward < 0 &&
+      !excluded.Contains(batch.first() + row)) {
+    *undefined_reward = static_cast<int64_t>(batch.first() + row);
+  }
   // A parameter's other values may make an undefined reward a number.
   if (std::isnan(step->reward) && !space().parameters.empty()) step->reward = 0;
   if (std::abs(step->reward) <= limits::kLargestNumber) return step;

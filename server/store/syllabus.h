@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <memory>
 
@@ -16,8 +17,10 @@ namespace qbound {
 struct Syllabus {
   static absl::StatusOr<std::shared_ptr<const Syllabus>> From(const storage::Record& record);
 
-  // Whether what was learned under `record` holds under this one.
+  // Whether `record` has this spec and these exclusions.
   bool Matches(const storage::Record& record) const;
+  // Whether what was learned under `record` holds under this one: it differs in labels at most.
+  bool TeachesAs(const storage::Record& record) const;
   // A checksum of all but what cannot lift a refutation, such as names and the budget.
   int64_t Claims() const;
   storage::Record ToRecord() const;
@@ -34,6 +37,9 @@ struct Syllabus {
   std::string uncertifiable;         // why the spec's slopes were set aside, if they were
   std::optional<FixedMesh> mesh;
   std::shared_ptr<VertexDealer> dealer;  // with a mesh
+  // The position of a transition whose reward Read found to be undefined, or -1.
+  std::shared_ptr<std::atomic<int64_t>> undefined_reward =
+      std::make_shared<std::atomic<int64_t>>(-1);
 };
 
 // Reads a log as the syllabus sees it: encoded, and without what is excluded.

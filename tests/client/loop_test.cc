@@ -116,6 +116,20 @@ TEST_F(DeviceTest, ABadReadingCostsALoopOnlyTheStepsThatTouchIt) {
   ExpectLogOfSteps(2);
 }
 
+TEST_F(DeviceTest, ABadBaselineKeepsTheLimitsAndCostsOneQuery) {
+  const LoopOptions options{.max_deviation = {2}, .max_change = {0.25}, .timeout = 30s};
+  const auto loop = Loop::Open(client_, "line", options).value();
+  ASSERT_EQ(loop->Start(Numbers{0}, Numbers{0.625}), absl::OkStatus());
+  for (const auto& [baseline, action] :
+       {std::pair(Numbers{5}, 0.875), {Numbers{NAN}, 0.875}, {Numbers{5}, 1}, {Numbers{0, 0}, 1}}) {
+    const Decision decision = loop->Act(baseline);
+    EXPECT_THAT(decision.reply.status(), HasCode(absl::StatusCode::kInvalidArgument));
+    EXPECT_EQ(decision.action, Numbers{action});
+    EXPECT_EQ(loop->Observe(Numbers{0}, {.reward = 0}), absl::OkStatus());
+  }
+  EXPECT_EQ(loop->Act(Numbers{0.5}).reply.status(), absl::OkStatus());
+}
+
 TEST_F(DeviceTest, ALocalPolicyActsAsTheServerDoesAndOutlivesIt) {
   EXPECT_THAT(LocalPolicy::Open(client_, "line").status(),
               HasCode(absl::StatusCode::kFailedPrecondition));

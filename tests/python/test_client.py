@@ -132,3 +132,11 @@ def test_the_manuals_examples_run(index, capsys):
     manual = (Path(__file__).parents[2] / "docs/clients.md").read_text()
     exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[index], {})
     assert re.search(r"-\d", capsys.readouterr().out)
+
+
+def test_a_refused_submit_names_the_callers_row_and_what_was_stored(line, line_steps):
+    states, actions, rewards, after = line_steps(10_010)
+    actions[10_003] = 5
+    with pytest.raises(qbound.Error, match=r"transitions\[10003\].*only the first 10000 rows"):
+        line.submit(states, actions, rewards, after)
+    assert line.status().transitions == 10_000

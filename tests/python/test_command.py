@@ -203,3 +203,37 @@ def test_a_plant_is_trained_online_and_driven(qb):
     trace = qb.text("plant line --transitions 300 --from 0.9 --steps 12").splitlines()
     assert trace[0].split()[:4] == ["STEP", "x", "a", "LOWER"]
     assert abs(float(trace[12].split()[1])) < 0.1
+
+
+def test_an_update_says_what_it_leaves_and_what_it_loses(qb):
+    qb.text(f"create line {LINE} --retention 20")
+    qb.text("submit line", STEP * 5)
+    qb.text("settle line")
+    qb.text("pin line first")
+    qb.text("submit line", STEP * 20)
+    qb.text("settle line")
+    qb.text("snapshot create line")
+    assert "dropped those 5 transitions" in qb.text("verify line --plant line --episodes 1")
+    assert "relearns" not in qb.text("update line --retention 100")
+    text = qb.text("update line --envelope x=-0.5:0.5")
+    assert "relearns from the 20 that are left" in text
+    assert "live pin 'first' is unchanged" in text and "qbound promote line latest" in text
+
+
+def test_an_envelope_outside_its_range_is_refused(qb):
+    assert "state[0].envelope: lies wholly" in qb.error(f"create line {LINE} --envelope x=55:145")
+    qb.text(f"create line {LINE} --envelope x=0:145")
+    assert "state[0].envelope: lies wholly" in qb.error("update line --envelope x=-9:-2")
+
+
+def test_an_undefined_reward_is_a_problem_also_after_a_restart(qb, server):
+    qb.text(f"create line {LINE} --reward log(next_x)")
+    qb.text("submit line", STEP + STEP.replace("[0.4]", "[-0.4]"))
+    qb.text("settle line")
+    assert "such as position 1," in qb.text("status line")
+    server.stop()
+    server.start()
+    assert any("such as position 1," in qb.text("status line") for _ in range(100))
+    qb.text("exclude line --positions 1")
+    qb.text("settle line")
+    assert "undefined" not in qb.text("status line")

@@ -133,6 +133,21 @@ def test_a_bad_reading_costs_a_loop_only_the_steps_that_touch_it(line):
     assert_array_equal(line.transitions().states[:, 0], [0.1, 0.4])
 
 
+def test_a_bad_baseline_keeps_the_limits_and_costs_one_query(line):
+    with line.loop(2, max_change=0.25, timeout=30) as loop:
+        assert loop.act(5).action == [1]  # out of turn
+        loop.start(0, 0.625)
+        for baseline, action in [(5, 0.875), (math.nan, 0.875), (5, 1), ([0, 0], 1)]:
+            decision = loop.act(baseline)
+            assert decision.error.code == "INVALID_ARGUMENT" and decision.action == [action]
+            loop.observe(0, reward=0)
+        assert loop.act(0.5).error is None
+        with pytest.raises(ValueError, match="not logged"):
+            loop.observe(0, reward=0, applied=7)
+        decision = loop.act(0.5)
+        assert decision.error is None and decision.action[0] >= 0.75
+
+
 def eventually(condition):
     deadline = time.monotonic() + 60
     while not condition():

@@ -64,11 +64,11 @@ class Wire {
 // Two shards, the first with a store that belongs on the second.
 class ShardPair {
  public:
-  ShardPair() {
+  explicit ShardPair(const v1::Spec& spec = LineSpec(), uint64_t batches = 3) : sequence_(batches) {
     while (HomeOf(name, 2) != 1) name += "s";
     Restart();
     Must(sites_[0]->registry().membership().Begin(1, 1, {}));
-    sites_[0]->Feed(name, 1, sequence_);
+    sites_[0]->Feed(name, 1, sequence_, spec);
     for (auto& site : sites_) Must(site->registry().membership().Begin(1, 2, {}));
   }
 
@@ -99,6 +99,7 @@ class ShardPair {
     return home;
   }
 
+  const Site& site(int shard) const { return *sites_[shard]; }
   size_t left_behind() const { return sites_[0]->registry().List().size(); }
 
   std::string name = "s";
@@ -106,7 +107,7 @@ class ShardPair {
  private:
   Scratch scratch_;
   std::array<std::optional<Site>, 2> sites_;
-  uint64_t sequence_ = 3;
+  uint64_t sequence_;
 };
 
 TEST(Move, BrokenOffAtEachMessageLeavesAtMostOneHomeAndEndsWhenRepeated) {
@@ -124,6 +125,18 @@ TEST(Move, BrokenOffAtEachMessageLeavesAtMostOneHomeAndEndsWhenRepeated) {
     EXPECT_EQ(pair.left_behind(), 0);
   }
   EXPECT_THAT(homes, ::testing::ElementsAre(-1, 0, 1));
+}
+
+TEST(Move, KeepsWhatWasLearnedFromDroppedTransitions) {
+  v1::Spec spec = LineSpec();
+  spec.set_retention(20);
+  ShardPair pair(spec, 6);
+  const v1::Store before = pair.site(0).Settled(pair.name);
+  Must(pair.Move(1000));
+  const v1::Store after = pair.site(1).Settled(pair.name);
+  EXPECT_EQ(after.dropped(), 10);
+  EXPECT_EQ(after.average_width(), before.average_width());
+  EXPECT_EQ(after.latest_version(), before.latest_version());
 }
 
 TEST(Move, HomesAreEvenAndANewShardOnlyTakes) {

@@ -61,11 +61,55 @@ TEST(Retention, KeepsPositionsAndRepeatsThroughRestartsAndCopies) {
 
   Must(site->Import("imported", site->Export("s")));
   ExpectTheLastBatches(*site, "imported");
+  EXPECT_EQ(site->Settled("imported").average_width(), width);
   const Site backup(Must(Backup(site->registry(), "b", Never)).path());
   ExpectTheLastBatches(backup, "s");
   EXPECT_EQ(backup.Settled("s").average_width(), width);
   Must(site->Update("s", Retaining(20, LineSpec(2))));
   ExpectTheLastBatches(*site, "s");
+}
+
+TEST(Retention, NewLabelsKeepWhatWasLearnedThroughACrashAndAnExport) {
+  const Scratch scratch;
+  const Site site(scratch / "data");
+  site.Feed("s", 1, 20, Retaining(20));
+  const double width = Trimmed(site, "s").average_width();
+  const std::shared_ptr<const Estimate> estimate = site["s"]->view()->estimate;
+  v1::Spec spec = Retaining(100'000);
+  spec.mutable_state(0)->set_unit("m");
+  Must(site.Update("s", spec));
+  const v1::Store status = site.Settled("s");
+  EXPECT_EQ(status.average_width(), width);
+  EXPECT_EQ(site["s"]->view()->estimate, estimate);
+
+  // A backup has the snapshots as they are, as a crash leaves them.
+  const Site copy(Must(Backup(site.registry(), "b", Never)).path());
+  Must(copy.Import("imported", site.Export("s")));
+  for (const char* store : {"s", "imported"}) {
+    const v1::Store copied = copy.Settled(store);
+    EXPECT_EQ(copied.spec().retention(), 100'000);
+    EXPECT_EQ(copied.average_width(), width);
+    EXPECT_EQ(copied.latest_version(), status.latest_version());
+    EXPECT_TRUE(copy.Sound(store));
+  }
+}
+
+TEST(Retention, NeitherNewLabelsNorAnExportLiftARefutation) {
+  const Scratch scratch;
+  const Site site(scratch / "data");
+  site.Feed("s", 1, 20, Retaining(20));
+  Trimmed(site, "s");
+  v1::SubmitRequest contradiction = LineBatch("s", "other", 1);
+  contradiction.mutable_transitions(0)->set_reward(50);
+  Must(site.Submit(contradiction));
+  Must(site.Import("early", site.Export("s")));
+  EXPECT_EQ(site.Settled("early").guarantee(), v1::GUARANTEE_REFUTED);
+  site.Feed("s", 21, 30);
+  EXPECT_GE(Trimmed(site, "s").dropped(), 105);
+  Must(site.Update("s", Retaining(1000)));
+  Must(site.Import("late", site.Export("s")));
+  EXPECT_EQ(site.Settled("s").guarantee(), v1::GUARANTEE_REFUTED);
+  EXPECT_EQ(site.Settled("late").guarantee(), v1::GUARANTEE_REFUTED);
 }
 
 TEST(Retention, RemembersAClientWhoseBatchesAreAllGone) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "server/frozen/decision.h"
+#include "server/frozen/fallback.h"
 #include "server/frozen/image.h"
 #include "server/frozen/past.h"
 
@@ -144,6 +145,27 @@ static PyObject* Decide(PyObject* Py_UNUSED(module), PyObject* args) {
                        PyBool_FromLong(notes & kQbOutsideEnvelope));
 }
 
+// What cannot be read counts as left out.
+static PyObject* Fallback(PyObject* Py_UNUSED(module), PyObject* args) {
+  const struct Handle* handle = NULL;
+  PyObject* given[5];
+  if (!PyArg_ParseTuple(args, "O&OOOOO", ToHandle, &handle, &given[0], &given[1], &given[2],
+                        &given[3], &given[4])) {
+    return NULL;
+  }
+  const struct QbLayout* layout = &handle->layout;
+  double numbers[5][kQbMaxAxes], action[kQbMaxActions];
+  const double* parts[5];
+  for (int k = 0; k < 5; ++k) {
+    const int count = k == 0 ? layout->states : layout->actions;
+    parts[k] = Read(given[k], "", count, numbers[k]) ? numbers[k] : NULL;
+    PyErr_Clear();
+  }
+  const struct QbQuery query = {parts[0], NULL, parts[1], parts[2], parts[3], parts[4]};
+  QbFallback(layout, &query, action);
+  return Write(action, layout->actions);
+}
+
 static PyObject* PastDepth(PyObject* Py_UNUSED(module), PyObject* capsule) {
   const struct Handle* handle = NULL;
   return ToHandle(capsule, &handle) ? PyLong_FromLong(QbPastDepth(&handle->layout)) : NULL;
@@ -192,6 +214,7 @@ static PyObject* IsStep(PyObject* Py_UNUSED(module), PyObject* args) {
 
 static PyMethodDef methods[] = {{"open", Open, METH_VARARGS, NULL},
                                 {"decide", Decide, METH_VARARGS, NULL},
+                                {"fallback", Fallback, METH_VARARGS, NULL},
                                 {"past_depth", PastDepth, METH_O, NULL},
                                 {"first_state", FirstState, METH_VARARGS, NULL},
                                 {"next_state", NextState, METH_VARARGS, NULL},

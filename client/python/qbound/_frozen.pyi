@@ -19,6 +19,15 @@ def decide(
     max_change: ArrayLike | None,
     /,
 ) -> tuple[list[float], bool, bool]: ...
+def fallback(
+    handle: Handle,
+    state: ArrayLike,
+    baseline: ArrayLike | None,
+    max_deviation: ArrayLike,
+    previous_action: ArrayLike | None,
+    max_change: ArrayLike | None,
+    /,
+) -> list[float]: ...
 def past_depth(handle: Handle, /) -> int: ...
 def first_state(
     handle: Handle, measurement: ArrayLike, action: ArrayLike | None, /

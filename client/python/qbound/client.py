@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from qbound import arrays, columns
 from qbound.arrays import Array
 from qbound.columns import Transitions, Values
-from qbound.connection import Connection, Reply, credentials_from_environment
+from qbound.connection import Connection, Error, Reply, credentials_from_environment
 from qbound.controller import Controller
 from qbound.frozen import FrozenPolicy
 from qbound.local_policy import LocalPolicy
@@ -102,6 +103,18 @@ def _check_pair(request: Message, reply: type[Message]) -> None:
         raise TypeError(f"reply: a {type(request).__name__} is answered by a {expected}")
 
 
+def _in_callers_rows(error: Error, stored: int) -> Error:
+    """The server counts from the start of a batch, which is the caller's row `stored`."""
+    message = re.sub(
+        r"^transitions\[(\d+)\]", lambda k: f"transitions[{stored + int(k[1])}]", error.message
+    )
+    if error.code == "INVALID_ARGUMENT":
+        kept = f"only the first {stored} rows were stored" if stored else "no row was stored"
+    else:  # the batch under way may have landed
+        kept = f"the first {stored} rows are known to be stored"
+    return Error(error.code, f"{message} ({kept})")
+
+
 class Store:
     """One plant's transitions and all that is learned from them. Arrays have one row an item."""
 
@@ -117,7 +130,10 @@ class Store:
         return self._ask(request, store_pb2.GetStoreResponse).store
 
     def update(self, spec: spec_pb2.Spec) -> None:
-        """Replaces the spec. The store learns again from its log; settle waits for that."""
+        """Replaces the spec. Unless only retention or units change, the store learns again.
+
+        It does so from what is left of its log; settle waits for that.
+        """
         request = store_pb2.UpdateStoreRequest(store=self.name, spec=spec)
         self._ask(request, store_pb2.UpdateStoreResponse, self.client.long_timeout)
 
@@ -138,9 +154,9 @@ class Store:
     ) -> None:
         """Returns once all is on disk, exactly once.
 
-        Rows go in batches of 10,000. If one is refused, those before it stay. `rewards` may be
-        None if the spec has a reward expression. An `inexact` row is not one real step: it trains
-        the estimate, and neither supports nor refutes a bound.
+        Rows go in batches of 10,000. If one is refused, those before it stay, and the error says
+        how many. `rewards` may be None if the spec has a reward expression. An `inexact` row is not
+        one real step: it trains the estimate, and neither supports nor refutes a bound.
         """
         runs = arrays.encode_transitions(
             states, actions, rewards, next_states, terminated, durations, inexact
@@ -150,8 +166,12 @@ class Store:
         except IndexError:
             outbox = Outbox(self.name, None)
         outbox.add_rows(runs)
+        rows = outbox.size
         while outbox.has_unsent:
-            self._ask_encoded(outbox.send(), learning_pb2.SubmitResponse)
+            try:
+                self._ask_encoded(outbox.send(), learning_pb2.SubmitResponse)
+            except Error as error:
+                raise _in_callers_rows(error, stored=rows - outbox.size) from None
             outbox.confirm_sent()
         self._idle_outboxes.append(outbox)
 

@@ -70,12 +70,17 @@ class Loop:
     def act(self, baseline: ArrayLike, parameters: ArrayLike = ()) -> Decision:
         """Without a reply in time, gives the baseline or as near to it as max_change allows.
 
-        After bad input the action is the baseline as it was given.
+        max_deviation and the envelope win over that. After bad input the action is likewise, and
+        always within its range: a baseline is brought into it, and for one that is not a number
+        the last action stands in.
         """
         own = vector(baseline)
         if self._due != "act":
             self._due = "start"  # the plant is about to take a step that the past would lack
-            return Decision(np.array(own), error=Error("FAILED_PRECONDITION", _OUT_OF_TURN))
+            self._action = self._fallback(own)
+            return Decision(
+                np.array(self._action), error=Error("FAILED_PRECONDITION", _OUT_OF_TURN)
+            )
         decision = self._ask(own, vector(parameters))
         self._action, self._due = decision.action.tolist(), "observe"
         return decision
@@ -125,8 +130,14 @@ class Loop:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _fallback(self, baseline: list[float] | None) -> list[float]:
+        return _frozen.fallback(
+            self._layout, self.state, baseline, self._max_deviation, self._action, self._max_change
+        )
+
     def _ask(self, baseline: list[float], parameters: list[float]) -> Decision:
-        previous = self._action if self._max_change else None
+        # The last action, within its range: the caller may have reported one beyond it.
+        previous = self._fallback(None) if self._action and self._max_change else None
         change = self._max_change if previous else None
         try:
             fallback, _, _ = _frozen.decide(
@@ -139,7 +150,8 @@ class Loop:
                 change,
             )
         except ValueError as error:
-            return Decision(np.array(baseline), error=Error("INVALID_ARGUMENT", str(error)))
+            action = np.array(self._fallback(baseline))
+            return Decision(action, error=Error("INVALID_ARGUMENT", str(error)))
         return self._controller.act(
             self.state,
             fallback,
