@@ -2,8 +2,7 @@ find_package(CLI11 CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(qbound ${sources})
-target_link_libraries(qbound PRIVATE qbound_client qbound_export qbound_plants qbound_expression CLI11::CLI11 absl::str_format
-                                     absl::time)
+target_link_libraries(qbound PRIVATE qbound_client qbound_csv qbound_export qbound_expression
+                                     qbound_plants CLI11::CLI11 absl::str_format absl::time)
 target_compile_definitions(qbound PRIVATE QBOUND_VERSION="${PROJECT_VERSION}")
-target_link_libraries(qbound PRIVATE qbound_csv)
 qbound_configure(qbound)

@@ -4,7 +4,7 @@
 #include "qbound/v1/backup.pb.h"
 #include "server/rpc/fleet.h"
 #include "server/rpc/routes.h"
-#include "server/store/copying.h"
+#include "server/store/copies/copying.h"
 #include "server/store/inputs.h"
 
 namespace qbound {

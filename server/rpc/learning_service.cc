@@ -1,6 +1,6 @@
 #include "qbound/v1/learning.pb.h"
 #include "server/rpc/routes.h"
-#include "server/store/advice.h"
+#include "server/store/queries/advice.h"
 
 namespace qbound {
 namespace {

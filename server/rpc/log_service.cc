@@ -1,6 +1,6 @@
 #include "qbound/v1/log.pb.h"
 #include "server/rpc/routes.h"
-#include "server/store/selection.h"
+#include "server/store/log/selection.h"
 
 namespace qbound {
 namespace {

@@ -1,6 +1,6 @@
 #include "qbound/v1/model.pb.h"
 #include "server/rpc/routes.h"
-#include "server/store/diagnosis.h"
+#include "server/store/diagnosis/diagnosis.h"
 
 namespace qbound {
 namespace {

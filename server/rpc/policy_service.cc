@@ -1,7 +1,7 @@
 #include "qbound/v1/policy.pb.h"
 #include "server/rpc/routes.h"
-#include "server/store/answers.h"
-#include "server/store/control_session.h"
+#include "server/store/queries/answers.h"
+#include "server/store/queries/control_session.h"
 
 namespace qbound {
 namespace {

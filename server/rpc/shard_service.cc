@@ -3,7 +3,7 @@
 #include "qbound/v1/shard.grpc.pb.h"
 #include "server/rpc/fleet.h"
 #include "server/rpc/routes.h"
-#include "server/store/moving.h"
+#include "server/store/copies/moving.h"
 
 namespace qbound {
 namespace {

@@ -1,7 +1,7 @@
 #include "server/rpc/routes.h"
-#include "server/store/comparison.h"
-#include "server/store/trial.h"
-#include "server/store/versions.h"
+#include "server/store/evidence/trial.h"
+#include "server/store/versions/comparison.h"
+#include "server/store/versions/versions.h"
 
 namespace qbound {
 namespace {

@@ -1,5 +1,6 @@
 find_package(OpenSSL REQUIRED)
 
-qbound_library(qbound_store
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+qbound_library(qbound_store SOURCES ${sources}
   USES qbound_bounds qbound_estimate qbound_expression qbound_past qbound_storage
        absl::cleanup absl::time OpenSSL::Crypto Threads::Threads)

@@ -3,7 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "server/store/events.h"
 #include "server/store/inputs.h"
-#include "server/store/spec.h"
+#include "server/store/spec/spec.h"
 
 namespace qbound {
 namespace {

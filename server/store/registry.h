@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "server/store/membership.h"
+#include "server/store/copies/membership.h"
 #include "server/store/store.h"
 
 namespace qbound {

@@ -1,10 +1,10 @@
 #include "server/store/store.h"
 
 #include "absl/strings/str_format.h"
-#include "server/store/disproofs.h"
 #include "server/store/events.h"
 #include "server/store/inputs.h"
-#include "server/store/spec.h"
+#include "server/store/spec/disproofs.h"
+#include "server/store/spec/spec.h"
 
 namespace qbound {
 namespace {

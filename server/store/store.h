@@ -3,11 +3,11 @@
 #include <map>
 #include <memory>
 
-#include "server/store/journal.h"
-#include "server/store/pin_keeper.h"
-#include "server/store/rows.h"
-#include "server/store/snapshot_keeper.h"
-#include "server/store/study.h"
+#include "server/store/copies/snapshot_keeper.h"
+#include "server/store/learning/study.h"
+#include "server/store/log/journal.h"
+#include "server/store/log/rows.h"
+#include "server/store/versions/pin_keeper.h"
 
 namespace qbound {
 

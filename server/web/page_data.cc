@@ -8,7 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
-#include "server/store/diagnosis.h"
+#include "server/store/diagnosis/diagnosis.h"
 #include "server/store/inputs.h"
 #include "server/store/limits.h"
 #include "server/web/slice.h"

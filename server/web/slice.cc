@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "server/store/policy.h"
+#include "server/store/queries/policy.h"
 
 namespace qbound {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "server/store/answers.h"
+#include "server/store/queries/answers.h"
 
 // Cuts through what a store has learned. Their figures are those that Evaluate and Act give. Axes
 // are numbered as in a query's Point, and a discrete one is addressed by the index of its value.

@@ -8,9 +8,9 @@
 
 #include "client/plants/plant.h"
 #include "server/bounds/prover.h"
-#include "server/store/copying.h"
+#include "server/store/copies/copying.h"
 #include "server/store/inputs.h"
-#include "server/store/policy.h"
+#include "server/store/queries/policy.h"
 #include "storage/bounded_parse.h"
 
 namespace qbound {

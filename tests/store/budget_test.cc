@@ -1,11 +1,11 @@
 // Memory budgets, limits, fairness and cancellation.
 #include <malloc.h>
 
-#include "server/store/advice.h"
-#include "server/store/control_session.h"
 #include "server/store/limits.h"
-#include "server/store/policy.h"
-#include "server/store/selection.h"
+#include "server/store/log/selection.h"
+#include "server/store/queries/advice.h"
+#include "server/store/queries/control_session.h"
+#include "server/store/queries/policy.h"
 #include "tests/store/site.h"
 
 namespace qbound::testing {

@@ -1,9 +1,9 @@
 // The races of a store's life. CI also runs these under ThreadSanitizer.
 #include <random>
 
-#include "server/store/control_session.h"
-#include "server/store/policy.h"
-#include "server/store/selection.h"
+#include "server/store/log/selection.h"
+#include "server/store/queries/control_session.h"
+#include "server/store/queries/policy.h"
 #include "tests/store/site.h"
 
 namespace qbound::testing {

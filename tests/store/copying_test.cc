@@ -1,7 +1,7 @@
 // Backups, exports, pruning, and the files of earlier releases.
-#include "server/store/answers.h"
-#include "server/store/selection.h"
-#include "server/store/versions.h"
+#include "server/store/log/selection.h"
+#include "server/store/queries/answers.h"
+#include "server/store/versions/versions.h"
 #include "tests/store/site.h"
 
 namespace qbound::testing {

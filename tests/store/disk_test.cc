@@ -1,5 +1,5 @@
 // Power cuts, failing calls and a full disk.
-#include "server/store/control_session.h"
+#include "server/store/queries/control_session.h"
 #include "tests/storage/faulty_disk.h"
 #include "tests/store/site.h"
 

@@ -1,5 +1,5 @@
 // A store's move between two shards, broken off at each of its steps.
-#include "server/store/moving.h"
+#include "server/store/copies/moving.h"
 
 #include <deque>
 

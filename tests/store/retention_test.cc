@@ -1,6 +1,6 @@
 // Dropping old transitions, while positions, repeats, exclusions and certificates stay right.
-#include "server/store/selection.h"
-#include "server/store/versions.h"
+#include "server/store/log/selection.h"
+#include "server/store/versions/versions.h"
 #include "tests/storage/faulty_disk.h"
 #include "tests/store/site.h"
 

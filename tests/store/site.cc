@@ -1,7 +1,7 @@
 #include "tests/store/site.h"
 
-#include "server/store/policy.h"
-#include "server/store/selection.h"
+#include "server/store/log/selection.h"
+#include "server/store/queries/policy.h"
 
 namespace qbound::testing {
 

@@ -1,10 +1,10 @@
 // Pins: the same answers whatever happens to the store, and never a false certificate.
-#include "server/store/versions.h"
+#include "server/store/versions/versions.h"
 
-#include "server/store/answers.h"
-#include "server/store/comparison.h"
 #include "server/store/limits.h"
-#include "server/store/selection.h"
+#include "server/store/log/selection.h"
+#include "server/store/queries/answers.h"
+#include "server/store/versions/comparison.h"
 #include "tests/store/site.h"
 
 namespace qbound::testing {

@@ -7,7 +7,7 @@
 
 #include "client/plants/plant.h"
 #include "server/estimate/estimator.h"
-#include "server/store/syllabus.h"
+#include "server/store/spec/syllabus.h"
 
 namespace qbound::papers {
 
