@@ -68,6 +68,10 @@ std::string Figures(const v1::Store& store) {
     table.Add({"retention", absl::StrCat(spec.retention(), " transitions")});
   if (spec.reward_noise() > 0) table.Add({"reward noise", Number(spec.reward_noise())});
   if (spec.has_value_slopes()) table.Add({"slopes", NumberList(spec.value_slopes().slopes())});
+  if (const v1::Approximator& it = spec.value_slopes().approximator(); it.ByteSizeLong() > 0) {
+    table.Add({"approximator", it.ShortDebugString()});
+  }
+  if (spec.has_mesh()) table.Add({"fixed mesh", spec.mesh().ShortDebugString()});
   table.Add({"size", absl::StrCat(store.blocks(), " blocks, ", store.vertices(), " vertices")});
   table.Add({"memory",
              absl::StrCat(Bytes(store.memory_bytes()), " of ", Bytes(store.memory_budget_bytes()),

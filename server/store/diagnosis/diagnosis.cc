@@ -150,7 +150,8 @@ absl::Status Predict(const View& view, const v1::PredictRequest& request,
     std::optional<Prediction> prediction = view.estimate->Predict(point, periods);
     if (!prediction) {
       return absl::FailedPreconditionError(
-          "store: has no model; that takes a continuous axis, and transitions that are settled");
+          "store: has no model; that takes a continuous axis, settled transitions, and no fixed "
+          "mesh");
     }
     for (int i = 0; i < space.states; ++i) {
       if (space.axes[i].discrete())
