@@ -186,8 +186,8 @@ Draft Coarsen(const Draft& fine, size_t max_bytes) {
   draft.values.clear();
   draft.coverage.clear();
   const double room = static_cast<double>(max_bytes) - draft.Pack().size();
-  std::vector<double> needs;
-  for (const QbRuler& ruler : fine.rulers) needs.push_back(ruler.vertices);
+  std::vector<double> needs(fine.states);
+  std::ranges::transform(fine.rulers, needs.begin(), &QbRuler::vertices);
   std::vector<int> counts;
   // A vertex takes two floats and a knot a double; the rest is padding.
   for (double budget = room / 8;; budget *= 0.97) {

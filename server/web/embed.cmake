@@ -13,9 +13,7 @@ foreach(file ${FILES})
 endforeach()
 
 file(WRITE ${OUTPUT} "#include \"server/web/assets.h\"
-std::span<const qbound::Asset> qbound::Assets() {
-  using std::operator\"\"sv;
-  static constexpr Asset kAssets[] = {${assets}};
-  return kAssets;
-}
+using std::operator\"\"sv;
+static constexpr qbound::Asset kAssets[] = {${assets}};
+std::span<const qbound::Asset> qbound::Assets() { return kAssets; }
 ")

@@ -50,7 +50,7 @@ TEST(Expression, NamesWhatItCannotRead) {
   EXPECT_THAT(std::string(Expression::Parse("x + z", kNames).status().message()),
               ::testing::HasSubstr("'z'"));
   std::string deep = "x";
-  for (int k = 0; k < 40; ++k) deep = "x+(" + deep + ")";
+  for (int k = 0; k < 40; ++k) deep.insert(0, "x+(").append(")");
   for (const std::string& text :
        std::vector<std::string>{"", "x +", "0,5*x", "x = 1", deep, std::string(2000, '1')}) {
     EXPECT_FALSE(Expression::Parse(text, kNames).ok()) << text;
