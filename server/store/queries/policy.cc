@@ -164,7 +164,7 @@ absl::Status Evaluate(const View& view, const v1::EvaluateRequest& request,
     }
     if (!encoded.ok()) return Within(Indexed("points", k), encoded);
   }
-  constexpr int kBetweenChecks = 1024;
+  constexpr int kBetweenChecks = 256;
   for (int done = 0; done < request.points_size(); done += kBetweenChecks) {
     if (done > 0) QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
     const int count = std::min(kBetweenChecks, request.points_size() - done);
