@@ -27,3 +27,11 @@ add_subdirectory(e2e)
 add_subdirectory(client)
 add_subdirectory(bench)
 add_subdirectory(estimate)
+
+# Under a sanitizer, optimising what only passes messages on takes far longer than it saves.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  foreach(target qbound_proto qbound_standard_proto qbound_rpc qbound_web qbound_client
+                 qbound-server qbound_peer storage_test store_test faults_test)
+    target_compile_options(${target} PRIVATE -O0)
+  endforeach()
+endif()

@@ -69,10 +69,17 @@ std::vector<std::string> VariantSeeds() {
   return seeds;
 }
 
-// The built-in plants with each spec that they have, one of them with discrete actions.
+// The built-in plants with each spec that they have, and those variants of `line` that it can run.
 const std::vector<plants::Plant>& Subjects() {
   static const std::vector<plants::Plant> subjects = [] {
     std::vector<plants::Plant> all = plants::All();
+    std::erase_if(all, [](const plants::Plant& plant) { return plant.sense != nullptr; });
+    for (const std::string& variant : VariantSeeds()) {
+      plants::Plant line = *plants::Find("line");
+      Require(line.spec.ParseFromString(variant));
+      const bool same_axes = line.spec.state_size() == 1 && line.spec.past().empty();
+      if (same_axes && line.spec.delay() == 0) all.push_back(line);
+    }
     for (plants::Plant plant : plants::All()) {
       if (!plant.certifying_spec) continue;
       plant.spec = *plant.certifying_spec;
