@@ -10,8 +10,15 @@ from scale import evaluate, growth, log
 from speed import latency, python
 
 DEFAULT = {"widths": widths, "control": control, "gap": gap, "latency": latency, "python": python}
-DEFAULT |= {"log": log, "evaluate": evaluate, "growth": growth}
-PARTS = DEFAULT | {"race": race, "mesh": mesh, "final": final, "sb3": sb3, "cart-gap": cart_gap}
+DEFAULT |= {"log": log, "evaluate": evaluate}
+PARTS = DEFAULT | {
+    "growth": growth,
+    "race": race,
+    "mesh": mesh,
+    "final": final,
+    "sb3": sb3,
+    "cart-gap": cart_gap,
+}
 
 
 def main() -> None:

@@ -67,20 +67,12 @@ def log(_: Namespace) -> None:
 
 
 def evaluate(_: Namespace) -> None:
-    """Evaluate in batches from Python, on a million blocks"""
-    spec = chain.spec(1, certified=True)
-    approximator = spec.value_slopes.approximator
-    approximator.kind = approximator.KIND_SLOPED_BLOCKS
-    approximator.one_pass = True
-    table = Table("approximator", "blocks", "points a second")
-    for name, asked in ("sloped blocks", spec), ("default", chain.spec(1, certified=True)):
-        with Server() as server, qbound.Client(server.address) as client:
-            store = client.create_store("chain", asked)
-            for seed in range(10):
-                store.submit(*chain.random_steps(1, 100_000, seed))
-                store.settle()
-                if store.status().blocks >= 1_000_000 or store.status().at_budget:
-                    break
-            points = chain.random_steps(1, 1_000_000, 10)[:2]
-            time = seconds(lambda: store.evaluate(*points))  # noqa: B023
-            table.row(name, store.status().blocks, 1e6 / time)
+    """Evaluate in batches from Python, with bounds from 100,000 transitions"""
+    table = Table("", "blocks", "points a second")
+    points = chain.random_steps(3, 300_000, seed=1)[:2]
+    with Server() as server, qbound.Client(server.address) as client:
+        store = client.create_store("chain", chain.spec(3, certified=True))
+        store.submit(*chain.random_steps(3, 100_000))
+        store.settle()
+        time = seconds(lambda: store.evaluate(*points))
+        table.row("Q", store.status().blocks, len(points[0]) / time)
