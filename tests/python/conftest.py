@@ -2,6 +2,7 @@ import os
 
 import numpy as np
 import pytest
+from desk import Desk
 
 import qbound
 
@@ -42,3 +43,17 @@ def line_steps():
         return x, a, -np.abs(after[:, 0]), after
 
     return steps
+
+
+@pytest.fixture(scope="module")
+def shared_server():
+    with qbound.LocalServer() as server:
+        yield server
+
+
+@pytest.fixture
+def desk(shared_server, tmp_path):
+    desk = Desk(shared_server.address, tmp_path)
+    yield desk
+    for store in desk.stores():
+        desk.text(f"delete {store}")

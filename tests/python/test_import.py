@@ -1,96 +1,18 @@
 """qbound import, and the CSV that qbound writes, against a real server."""
 
 import contextlib
-import csv
 import datetime
-import io
 import itertools
 import json
 import math
-import shlex
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import grpc
 import numpy as np
 import pytest
+from desk import AXES, CLEAN, GOAL, Desk, as_csv, marks, moves
 
 import qbound
-
-RIG_LOGS = Path(__file__).resolve().parents[3] / "shared/data"
-needs_rig_logs = pytest.mark.skipif(not RIG_LOGS.exists(), reason=f"no {RIG_LOGS}")
-
-AXES = "--state x --action u"
-GOAL = "--reward=-abs(x-1)"
-CLEAN = "time,x,u\n0,1.5,2\n0.5,1.25,-1\n1,1000.5,0.5\n1.5,-3,0\n"
-
-
-class Desk:
-    """A folder of files, and the command."""
-
-    def __init__(self, address, folder):
-        self.address, self.folder = address, folder
-
-    def write(self, name, text):
-        (self.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-
-    def run(self, words, input=""):
-        command = ["qbound", "--server", self.address, *shlex.split(words)]
-        return subprocess.run(
-            command, cwd=self.folder, input=input, capture_output=True, text=True, timeout=200
-        )
-
-    def text(self, words, input=""):
-        result = self.run(words, input)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    def json(self, words, input=""):
-        return [json.loads(line) for line in self.text(f"{words} --json", input).splitlines()]
-
-    def error(self, words, input=""):
-        result = self.run(words, input)
-        assert result.returncode in (1, 2), result.stdout
-        return result.stderr
-
-    def table(self, words):
-        return list(csv.DictReader(io.StringIO(self.text(words))))
-
-    def steps(self, text, flags, store="rig"):
-        """Imports `text`, and returns the store's log."""
-        self.write("log.csv", text)
-        self.text(f"import {store} log.csv {flags} --no-wait")
-        return self.json(f"log {store}")
-
-    def stores(self):
-        return [store["name"] for store in self.json("list")[0]["stores"]]
-
-
-@pytest.fixture(scope="module")
-def shared_server():
-    with qbound.LocalServer() as server:
-        yield server
-
-
-@pytest.fixture
-def desk(shared_server, tmp_path):
-    desk = Desk(shared_server.address, tmp_path)
-    yield desk
-    for store in desk.stores():
-        desk.text(f"delete {store}")
-
-
-def moves(log):
-    return [(*step["state"], *step["action"], *step["next_state"]) for step in log]
-
-
-def marks(log):
-    return [step.get("inexact", False) for step in log]
-
-
-def as_csv(header, rows):
-    return header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
 
 
 def stamped(format, start=datetime.datetime(2027, 1, 1, 23, 59, 59)):
@@ -440,127 +362,3 @@ def test_submit_names_the_bad_line_and_refuses_a_null(desk):
         bad = step * 3 + "\n" + step.replace("[1]", "[7]") + step
         assert "line 5: action[0]: 7 is outside" in desk.error(f"submit rig {mode}", bad)
         desk.text(f"submit rig {mode}", step)
-
-
-@pytest.mark.parametrize("gain", [0.5, 0])
-def test_the_diagnosis_finds_the_noise_the_coverage_and_whether_the_action_matters(desk, gain):
-    random = np.random.default_rng(1)
-    rows, x = [], 0.0
-    for k in range(600):
-        rows.append((k, x, u := random.uniform(-1, 1)))
-        x = 0.5 * x + gain * u + random.normal(0, 0.1)
-    desk.write("log.csv", as_csv("time,x,u", rows))
-    _, report = desk.json(f"import rig log.csv --state x=-10:10 --action u=-1:1 {GOAL}")
-    assert desk.json("spec rig")[0]["period"] == 1
-    states = np.array(rows)[:, 1]
-    (fit,) = report["fits"]
-    assert fit["error"] == pytest.approx(0.1, rel=0.12)
-    assert fit["no_change_error"] == pytest.approx(np.sqrt(np.mean(np.diff(states) ** 2)))
-    assert report["covered"] == len(set(np.floor(states[:-1]))) / 20
-    assert report["effects"][0]["shown"] == (gain > 0)
-    assert any("do not show what u does" in warning for warning in report["warnings"]) == (
-        gain == 0
-    )
-    trace = report["traces"][1]
-    first = int(trace["first_position"])
-    measured = [sample["measured"][0] for sample in trace["samples"]]
-    assert measured == list(states[first : first + len(measured)])
-    (reply,) = desk.json("predict rig --state 0.2 --action 1")
-    assert reply["predictions"][0]["next_state"][0] == pytest.approx(0.1 + gain, abs=0.05)
-
-
-def test_an_action_that_only_follows_the_state_does_not_show(desk):
-    random = np.random.default_rng(2)
-    rows, x = [], 0.0
-    for _ in range(400):
-        rows.append((x, u := -0.8 * x))
-        x += u + random.normal(0, 0.1)
-    desk.write("log.csv", as_csv("x,u", rows))
-    assert "WARNING: The data do not show what u does" in desk.text(
-        f"import rig log.csv {AXES} {GOAL}"
-    )
-
-
-def test_a_coarse_sensor_does_not_hide_the_action(desk):
-    random = np.random.default_rng(3)
-    rows, x = [], 0.0
-    for _ in range(2000):
-        rows.append((round(x), u := random.choice([-1, 0.5, 1])))
-        x += 0.25 * u - 0.01 * x
-    desk.write("log.csv", as_csv("x,u", rows))
-    assert desk.json(f"import rig log.csv {AXES} {GOAL}")[1]["effects"][0]["shown"]
-
-
-def heater_errors(desk, targets, flags=""):
-    """For each target in turn, the furthest reading from it in the last 1,000 of 1,800 seconds."""
-    steps = round(1800 / desk.json("spec heater")[0]["period"])
-    drive = f"plant heater --transitions 0 --trace 1 --steps {steps * len(targets)} {flags}"
-    readings = np.array(desk.json(drive)[-1]["trace"])[:, 0].reshape(len(targets), steps)
-    assert readings[0, 0] < 23
-    return [
-        max(abs(run[steps * 4 // 9 :] - target))
-        for run, target in zip(readings, targets, strict=True)
-    ]
-
-
-TCLAB = ("sine_50", "sine_5min", "step")
-
-
-def import_tclab(desk, flags, names=TCLAB):
-    files = " ".join(f"{RIG_LOGS}/tclab/{name}.csv" for name in names)
-    return desk.text(f"import heater {files} --state T1 --action Q1 --time Time {flags}")
-
-
-@needs_rig_logs
-@pytest.mark.parametrize(
-    "names", [names for n in (1, 2, 3) for names in itertools.combinations(TCLAB, n)], ids="+".join
-)
-def test_any_of_the_tclab_logs_give_a_controller_for_the_heater_or_say_why_not(desk, names):
-    report = import_tclab(desk, "--reward='-abs(T1-40)'", names)
-    if "sine_5min" in names:  # the only one in which the power stays away from its mean
-        assert "WARNING" not in report
-        assert max(heater_errors(desk, [40])) <= 1.5
-    else:
-        assert ("changes faster than the plant" if "sine_50" in names else "always 50") in report
-
-
-@needs_rig_logs
-def test_the_tclab_logs_give_a_controller_that_follows_a_set_point(desk):
-    import_tclab(desk, "--reward='-abs(T1-target)' --parameter target=30:55")
-    flags = "--parameters 35 --parameters 50 --parameters 40"
-    assert max(heater_errors(desk, [35, 50, 40], flags)) <= 1.5
-
-
-@needs_rig_logs
-@pytest.mark.parametrize("held_out", ["ddp", "ilqr", "sac"])
-def test_the_pendulums_model_beats_no_change_on_a_file_that_it_has_not_seen(desk, held_out):
-    files = [
-        f"{RIG_LOGS}/pendulum/{name}.csv" for name in ("ddp", "ilqr", "sac") if name != held_out
-    ]
-    axes = "--state position,velocity --angle position --action torque=-4:4 --time time"
-    desk.text(f"import arm {' '.join(files)} {axes} --reward='-cos(position)' --period 0.05")
-
-    time, angle, velocity, torque = np.loadtxt(
-        f"{RIG_LOGS}/pendulum/{held_out}.csv", delimiter=",", skiprows=1
-    ).T
-    starts = np.flatnonzero(time + 0.05 <= time[-1])
-    impulse = np.concatenate([[0], np.cumsum(torque[:-1] * np.diff(time))])
-    mean_torque = (np.interp(time[starts] + 0.05, time, impulse) - impulse[starts]) / 0.05
-    truth = np.interp(time[starts] + 0.05, time, velocity)
-    points = [
-        {"state": [angle[k], velocity[k]], "action": [u]}
-        for k, u in zip(starts, mean_torque, strict=True)
-    ]
-    (reply,) = desk.json("predict arm --points -", "\n".join(map(json.dumps, points)))
-    predicted = [prediction["next_state"][1] for prediction in reply["predictions"]]
-    ratio = math.dist(predicted, truth) / math.dist(velocity[starts], truth)
-    print(f"{held_out}: {ratio:.2f} of the error of no change")
-    assert ratio < 1
-
-
-@needs_rig_logs
-def test_the_period_is_short_beside_a_swing_of_the_pendulum(desk):
-    files = " ".join(map(str, RIG_LOGS.glob("pendulum/*.csv")))
-    axes = "--state position,velocity --angle position --action torque --reward=velocity"
-    assert "WARNING" not in desk.text(f"import arm {files} {axes} --dry-run")
-    assert 0.02 <= desk.json(f"import arm {files} {axes} --dry-run")[0]["period"] <= 0.1
