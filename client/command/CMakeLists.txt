@@ -1,6 +1,6 @@
 find_package(CLI11 CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(qbound ${sources})
 target_link_libraries(qbound PRIVATE qbound_client qbound_csv qbound_export qbound_expression
                                      qbound_plants CLI11::CLI11 absl::str_format absl::time)

@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "client/command/session.h"
-#include "client/command/text.h"
+#include "client/command/terminal/text.h"
 
 namespace qbound::command {
 namespace {

@@ -3,8 +3,8 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "client/command/input.h"
-#include "client/command/text.h"
+#include "client/command/terminal/input.h"
+#include "client/command/terminal/text.h"
 
 namespace qbound::command {
 
