@@ -21,7 +21,7 @@ bool IsName(std::string_view name);
 // Such a name, made from a store's.
 std::string NameFor(std::string_view store);
 
-// A policy as one C99 file. docs/device.md describes its functions.
+// A policy as one C99 file. docs/rig.md describes its functions.
 std::string CFile(const client::FrozenPolicy& policy, const Naming& naming);
 
 }  // namespace qbound::exported

@@ -1,4 +1,4 @@
-# A fleet. docs/deploy.md has the steps, with the Secret that these expect.
+# A fleet. docs/operations.md has the steps, with the Secret that these expect.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: qbound

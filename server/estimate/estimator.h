@@ -10,7 +10,7 @@
 namespace qbound {
 
 // Learns a controller from transitions alone, with nothing to tune: by a table if every axis is
-// discrete, and otherwise by a model and a mesh. See docs/estimate.md.
+// discrete, and otherwise by a model and a mesh. See docs/architecture.md.
 class Estimator : public Learner {
  public:
   Estimator(Space space, double discount, size_t memory_budget_bytes,

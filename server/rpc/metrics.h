@@ -11,7 +11,7 @@
 
 namespace qbound {
 
-// The server's Prometheus metrics. docs/operations.md lists them. Thread-safe.
+// The server's Prometheus metrics. docs/operations.md says which to watch. Thread-safe.
 class Metrics {
  public:
   Metrics();

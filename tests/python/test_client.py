@@ -129,7 +129,7 @@ def test_proxy_variables_are_ignored(server, monkeypatch):
 
 @pytest.mark.parametrize("index", [0, 1])
 def test_the_manuals_examples_run(index, capsys):
-    manual = (Path(__file__).parents[2] / "docs/clients.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
     exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[index], {})
     assert re.search(r"-\d", capsys.readouterr().out)
 
