@@ -4,7 +4,10 @@
 #include "qbound/v1/backup.pb.h"
 #include "server/rpc/fleet.h"
 #include "server/rpc/routes.h"
-#include "server/store/copies/copying.h"
+#include "server/store/copies/backup.h"
+#include "server/store/copies/export.h"
+#include "server/store/copies/restore.h"
+#include "server/store/copies/salvage.h"
 #include "server/store/inputs.h"
 
 namespace qbound {

@@ -68,17 +68,22 @@ class Store : public std::enable_shared_from_this<Store> {
   }
 
  private:
+  static constexpr char kRecordingRefutation[] = "recording the refutation";
+
   absl::Status Open();
   void Verify();
-  void RetryRefutation();
-  uint64_t Expendable(double slack) const;
-  void ApplyRetention();
-  absl::Status RecordPins(const Roster& roster);
-  absl::Status Relabel(const v1::Spec& spec);
   Study::Hooks StudyHooks();
-  void RecordRefutation(const Study& from, const v1::Refutation& refutation);
   void Report(const std::string& subject, const absl::Status& status);
   void Fail(const absl::Status& status);
+
+  uint64_t Expendable(double slack) const;
+  void ApplyRetention();
+
+  static const v1::Refutation* RefutationIn(const storage::Record& record);
+  void RecordRefutation(const Study& from, const v1::Refutation& refutation);
+  void RetryRefutation();
+  absl::Status RecordPins(const Roster& roster);
+  absl::Status Relabel(const v1::Spec& spec);
 
   Host& host_;
   const int64_t number_;

@@ -8,7 +8,7 @@
 
 #include "client/plants/plant.h"
 #include "server/bounds/prover.h"
-#include "server/store/copies/copying.h"
+#include "server/store/copies/export.h"
 #include "server/store/inputs.h"
 #include "server/store/queries/policy.h"
 #include "storage/bounded_parse.h"

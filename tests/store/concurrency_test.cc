@@ -1,6 +1,7 @@
 // The races of a store's life. CI also runs these under ThreadSanitizer.
 #include <random>
 
+#include "server/store/copies/backup.h"
 #include "server/store/log/selection.h"
 #include "server/store/queries/control_session.h"
 #include "server/store/queries/policy.h"

@@ -1,4 +1,6 @@
 // Backups, exports, pruning, and the files of earlier releases.
+#include "server/store/copies/backup.h"
+#include "server/store/copies/restore.h"
 #include "server/store/log/selection.h"
 #include "server/store/queries/answers.h"
 #include "server/store/versions/versions.h"

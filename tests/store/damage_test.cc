@@ -1,4 +1,5 @@
 // Damaged snapshots, logs and catalogues, and salvage.
+#include "server/store/copies/salvage.h"
 #include "tests/store/site.h"
 
 namespace qbound::testing {

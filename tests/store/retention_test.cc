@@ -1,4 +1,7 @@
 // Dropping old transitions, while positions, repeats, exclusions and certificates stay right.
+#include "server/store/copies/backup.h"
+#include "server/store/copies/restore.h"
+#include "server/store/copies/salvage.h"
 #include "server/store/log/selection.h"
 #include "server/store/versions/versions.h"
 #include "tests/storage/faulty_disk.h"

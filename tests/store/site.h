@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "server/store/copies/copying.h"
+#include "server/store/copies/export.h"
 #include "tests/store/line.h"
 
 namespace qbound::testing {

@@ -1,6 +1,8 @@
 // Pins: the same answers whatever happens to the store, and never a false certificate.
 #include "server/store/versions/versions.h"
 
+#include "server/store/copies/backup.h"
+#include "server/store/copies/salvage.h"
 #include "server/store/limits.h"
 #include "server/store/log/selection.h"
 #include "server/store/queries/answers.h"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_format.h"
-#include "server/store/diagnosis/diagnosis_trial.h"
+#include "server/store/diagnosis/held_out.h"
 #include "server/store/inputs.h"
 
 namespace qbound {

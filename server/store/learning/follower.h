@@ -5,7 +5,7 @@
 
 #include "server/space/learner.h"
 #include "server/store/host.h"
-#include "server/store/spec/syllabus.h"
+#include "server/store/log/cursor.h"
 
 namespace qbound {
 

@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "server/store/inputs.h"
-#include "server/store/spec/spec.h"
+#include "server/store/spec/axes.h"
 
 namespace qbound {
 namespace {

@@ -14,9 +14,6 @@
 namespace qbound {
 namespace {
 
-constexpr uint64_t kPositionsAPiece = 2048;
-constexpr size_t kReadAhead = 256 << 10;
-
 std::string WhyUncertifiable(const Syllabus& syllabus) {
   const auto noisy = [](const Axis& axis) { return axis.sensor_noise + axis.disturbance > 0; };
   if (!syllabus.space().parameters.empty()) return "its reward has parameters";
@@ -104,31 +101,6 @@ std::optional<Transition> Syllabus::Read(const storage::Batch& batch, int row) c
   if (std::isnan(step->reward) && !space().parameters.empty()) step->reward = 0;
   if (std::abs(step->reward) <= limits::kLargestNumber) return step;
   return std::nullopt;
-}
-
-absl::StatusOr<std::vector<Transition>> LogCursor::Next(uint64_t end) {
-  if (batches_.empty()) {
-    QB_ASSIGN_OR_RETURN(std::vector<storage::Batch> read, log_->Read(position_, kReadAhead));
-    position_ = std::max(position_, read.empty() ? log_->dropped() : read.front().first());
-    for (storage::Batch& batch : read) {
-      if (!IsWellFormed(batch, syllabus_->space())) {
-        return absl::DataLossError("a batch in the log does not fit the store's axes");
-      }
-      batches_.push_back(std::move(batch));
-    }
-  }
-  std::vector<Transition> steps;
-  end = std::clamp(end, position_, position_ + kPositionsAPiece);
-  steps.reserve(end - position_);
-  while (position_ < end && !batches_.empty()) {
-    const storage::Batch& batch = batches_.front();
-    const int row = static_cast<int>(position_ - batch.first());
-    if (!syllabus_->excluded.Contains(position_)) {
-      if (const auto step = syllabus_->Read(batch, row)) steps.push_back(*step);
-    }
-    if (++position_ == batch.first() + batch.count()) batches_.pop_front();
-  }
-  return steps;
 }
 
 }  // namespace qbound

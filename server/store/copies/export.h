@@ -1,16 +1,11 @@
 #pragma once
 
-#include "qbound/v1/backup.pb.h"
 #include "server/store/registry.h"
 #include "storage/export_file.h"
 
-// The ways in which a store's log is copied. Each streams it, and makes all of its result or none.
+// A store as one stream of bytes, out and in. An import makes all of its store or none.
 
 namespace qbound {
-
-absl::StatusOr<std::shared_ptr<Store>> RestoreSnapshot(Registry& registry, Store& source,
-                                                       const std::string& snapshot,
-                                                       const std::string& new_store);
 
 // `write` returns false if the reader has gone.
 absl::Status ExportStore(Store& store, const std::function<bool(std::string)>& write);
@@ -23,11 +18,5 @@ absl::StatusOr<storage::Record> ReadExport(storage::ExportReader& reader,
 
 absl::StatusOr<std::shared_ptr<Store>> ImportStore(Registry& registry, const std::string& name,
                                                    storage::ExportReader::Source source);
-
-absl::StatusOr<v1::BackupResponse> Backup(Registry& registry, const std::string& name,
-                                          const Cancelled& cancelled, bool replace = false);
-
-absl::StatusOr<v1::SalvageStoreResponse> Salvage(Registry& registry,
-                                                 const v1::SalvageStoreRequest& request);
 
 }  // namespace qbound

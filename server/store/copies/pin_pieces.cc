@@ -1,4 +1,4 @@
-#include "server/store/versions/pin_pieces.h"
+#include "server/store/copies/pin_pieces.h"
 
 #include "server/store/inputs.h"
 

@@ -1,4 +1,4 @@
-#include "server/store/diagnosis/diagnosis_model.h"
+#include "server/store/diagnosis/trial_model.h"
 
 #include "server/estimate/frame.h"
 #include "server/estimate/model.h"

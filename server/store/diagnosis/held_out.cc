@@ -1,9 +1,9 @@
-#include "server/store/diagnosis/diagnosis_trial.h"
+#include "server/store/diagnosis/held_out.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "server/store/diagnosis/diagnosis_model.h"
+#include "server/store/diagnosis/trial_model.h"
 #include "server/store/inputs.h"
 
 namespace qbound {
