@@ -88,8 +88,7 @@ absl::StatusOr<std::vector<DataDirectory::Entry>> DataDirectory::List() {
     SQLite::Statement rows(*catalogue_, "SELECT * FROM stores WHERE name IS NOT NULL");
     while (rows.executeStep()) {
       Entry entry{rows.getColumn(0).getInt64(), rows.getColumn(1).getString(), Record()};
-      const auto bytes = ReadChecked(rows, 2, entry.number);
-      if (!bytes || !entry.record->ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) {
+      if (!ParseChecked(rows, 2, entry.number, *entry.record)) {
         entry.record = absl::DataLossError(
             absl::StrFormat("its spec in %s is damaged", (path_ / kCatalogue).string()));
       }
@@ -144,16 +143,8 @@ void DataDirectory::Purge(int64_t number) {
   Execute("DELETE FROM stores WHERE number = ?", number).IgnoreError();
 }
 
-fs::path DataDirectory::LogPath(int64_t number) const {
-  return path_ / "stores" / absl::StrFormat("%d.log.db", number);
-}
-
-fs::path DataDirectory::SnapshotPath(int64_t number) const {
-  return path_ / "stores" / absl::StrFormat("%d.snapshots.db", number);
-}
-
-fs::path DataDirectory::PinPath(int64_t number) const {
-  return path_ / "stores" / absl::StrFormat("%d.pins.db", number);
+fs::path DataDirectory::FilePath(int64_t number, const std::string& kind) const {
+  return path_ / "stores" / absl::StrFormat("%d.%s.db", number, kind);
 }
 
 }  // namespace qbound::storage

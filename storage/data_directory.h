@@ -39,9 +39,10 @@ class DataDirectory {
   void Purge(int64_t number);
 
   const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path LogPath(int64_t number) const;
-  std::filesystem::path SnapshotPath(int64_t number) const;
-  std::filesystem::path PinPath(int64_t number) const;
+  std::filesystem::path FilePath(int64_t number, const std::string& kind) const;
+  std::filesystem::path LogPath(int64_t number) const { return FilePath(number, "log"); }
+  std::filesystem::path SnapshotPath(int64_t number) const { return FilePath(number, "snapshots"); }
+  std::filesystem::path PinPath(int64_t number) const { return FilePath(number, "pins"); }
 
  private:
   explicit DataDirectory(std::filesystem::path path) : path_(std::move(path)) {}

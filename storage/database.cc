@@ -107,6 +107,12 @@ std::optional<std::string_view> ReadChecked(SQLite::Statement& statement, int co
   return bytes;
 }
 
+bool ParseChecked(SQLite::Statement& statement, int column, uint64_t seed,
+                  google::protobuf::MessageLite& message) {
+  const auto bytes = ReadChecked(statement, column, seed);
+  return bytes && message.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()));
+}
+
 absl::Status ToStatus(const SQLite::Exception& error, const std::filesystem::path& path) {
   const std::string what = absl::StrFormat("%s: %s", path.string(), error.what());
   switch (error.getErrorCode() & 0xff) {

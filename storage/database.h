@@ -1,6 +1,7 @@
 #pragma once
 
 #include <SQLiteCpp/SQLiteCpp.h>
+#include <google/protobuf/message_lite.h>
 
 #include <filesystem>
 #include <memory>
@@ -49,6 +50,10 @@ void BindChecked(SQLite::Statement& statement, int parameter, std::string_view b
 // step.
 std::optional<std::string_view> ReadChecked(SQLite::Statement& statement, int column,
                                             uint64_t seed);
+
+// As ReadChecked, into a message. False if the blob is damaged.
+bool ParseChecked(SQLite::Statement& statement, int column, uint64_t seed,
+                  google::protobuf::MessageLite& message);
 
 absl::Status ToStatus(const SQLite::Exception& error, const std::filesystem::path& path);
 

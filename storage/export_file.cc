@@ -44,8 +44,7 @@ absl::StatusOr<stored::v1::ExportEntry> ExportReader::Next() {
   if (!std::exchange(begun_, true) && !readable(Take(kExportMagic.size()))) {
     return absl::InvalidArgumentError(
         "chunk: this is not a qbound export of format 1 or 2; make one with ExportStore, or "
-        "upgrade "
-        "qbound if it comes from a newer release");
+        "upgrade qbound if it comes from a newer release");
   }
   const auto broken = [](const char* how) {
     return absl::InvalidArgumentError(std::string("chunk: the export is ") + how +

@@ -64,11 +64,8 @@ std::optional<Batch> ParseWholeRow(SQLite::Statement& row) {
 
 std::optional<Batch> ParseBatchRow(SQLite::Statement& row) {
   const auto first = static_cast<uint64_t>(row.getColumn(0).getInt64());
-  const auto bytes = ReadChecked(row, 4, first);
   Batch batch;
-  if (!bytes || !batch.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) {
-    return std::nullopt;
-  }
+  if (!ParseChecked(row, 4, first, batch)) return std::nullopt;
   return batch;
 }
 

@@ -76,8 +76,7 @@ absl::StatusOr<std::vector<SnapshotEntry>> SnapshotFile::List() {
     while (rows.executeStep()) {
       SnapshotEntry entry{
           static_cast<uint64_t>(rows.getColumn(0).getInt64()), rows.getColumn(1).getString(), {}};
-      const auto bytes = ReadChecked(rows, 2, 0);
-      if (bytes && entry.header.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) {
+      if (ParseChecked(rows, 2, 0, entry.header)) {
         entries.push_back(std::move(entry));
       }
     }

@@ -6,8 +6,6 @@
 
 #include <fstream>
 
-#include "absl/strings/str_cat.h"
-
 namespace qbound::storage {
 namespace {
 
@@ -47,9 +45,8 @@ absl::Status ReadDatabase(const std::filesystem::path& path, const std::string& 
 }  // namespace
 
 absl::Status ReadStoreFiles(const DataDirectory& directory, int64_t number, const FileSink& sink) {
-  const std::filesystem::path folder = directory.LogPath(number).parent_path();
   for (const char* kind : kStoreFileKinds) {
-    const std::filesystem::path path = folder / absl::StrCat(number, ".", kind, ".db");
+    const std::filesystem::path path = directory.FilePath(number, kind);
     std::error_code error;
     const uintmax_t size = std::filesystem::file_size(path, error);
     if (size == 0 || error == std::errc::no_such_file_or_directory) continue;
@@ -62,7 +59,7 @@ absl::Status StoreFileWriter::Append(const std::string& kind, std::string_view b
   if (std::ranges::count(kStoreFileKinds, kind) == 0) {
     return absl::InvalidArgumentError("chunk.file: is of no known kind; upgrade this shard");
   }
-  const std::filesystem::path path = log_.parent_path() / absl::StrCat(number_, ".", kind, ".db");
+  const std::filesystem::path path = directory_.FilePath(number_, kind);
   written_.insert(path);
   std::ofstream file(path, std::ios::binary | std::ios::app);
   file << bytes;
@@ -77,7 +74,7 @@ absl::Status StoreFileWriter::Sync() const {
     if (file >= 0) close(file);
     QB_RETURN_IF_ERROR(synced);
   }
-  return SyncDirectory(log_.parent_path());
+  return SyncDirectory(directory_.LogPath(number_).parent_path());
 }
 
 }  // namespace qbound::storage

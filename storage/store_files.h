@@ -19,14 +19,14 @@ absl::Status ReadStoreFiles(const DataDirectory& directory, int64_t number, cons
 class StoreFileWriter {
  public:
   StoreFileWriter(const DataDirectory& directory, int64_t number)
-      : log_(directory.LogPath(number)), number_(number) {}
+      : directory_(directory), number_(number) {}
 
   absl::Status Append(const std::string& kind, std::string_view bytes);
   // Makes them survive a power cut.
   absl::Status Sync() const;
 
  private:
-  std::filesystem::path log_;
+  const DataDirectory& directory_;
   int64_t number_;
   std::set<std::filesystem::path> written_;
 };

@@ -6,10 +6,8 @@ namespace qbound::storage {
 namespace {
 
 Batch ParseStub(SQLite::Statement& row) {
-  const auto bytes = ReadChecked(row, 1, 0);
   Batch stub;
-  if (!bytes || !stub.ParseFromArray(bytes->data(), static_cast<int>(bytes->size())) ||
-      stub.client_id() != row.getColumn(0).getString()) {
+  if (!ParseChecked(row, 1, 0, stub) || stub.client_id() != row.getColumn(0).getString()) {
     throw SQLite::Exception("the record of dropped batches is damaged", SQLITE_CORRUPT);
   }
   return stub;

@@ -20,6 +20,14 @@ std::string WhyNotCoordinate(const Axis& axis, double number) {
       number, axis.range.lo, axis.range.hi);
 }
 
+// The coordinates whose numbers lie in `range`. Empty if there are none.
+Interval CoordinatesIn(const Axis& axis, Interval range) {
+  if (!axis.discrete()) return Intersection(range, axis.range);
+  const auto first = std::ranges::lower_bound(axis.values, range.lo) - axis.values.begin();
+  const auto end = std::ranges::upper_bound(axis.values, range.hi) - axis.values.begin();
+  return {static_cast<double>(first), static_cast<double>(end - 1)};
+}
+
 }  // namespace
 
 absl::Status Invalid(std::string_view field, std::string_view problem) {
@@ -33,6 +41,15 @@ absl::Status Within(std::string_view prefix, const absl::Status& status) {
 
 std::string Indexed(std::string_view field, int index) {
   return absl::StrFormat("%s[%d]", std::string(field), index);
+}
+
+std::string AxisLabel(const Space& space, int i) {
+  if (!space.axes[i].name.empty()) return space.axes[i].name;
+  return i < space.states ? Indexed("state", i) : Indexed("action", i - space.states);
+}
+
+Interval IntervalOf(const v1::Range& range) {
+  return {range.has_min() ? range.min() : -kInfinity, range.has_max() ? range.max() : kInfinity};
 }
 
 absl::Status CheckName(std::string_view field, std::string_view name) {
@@ -87,13 +104,6 @@ void Decode(const Point& point, const Space& space, Axes axes, Numbers& numbers)
   for (int i = axes.first; i < axes.end; ++i) numbers.Add(space.axes[i].Decode(point[i]));
 }
 
-Interval CoordinatesIn(const Axis& axis, Interval range) {
-  if (!axis.discrete()) return Intersection(range, axis.range);
-  const auto first = std::ranges::lower_bound(axis.values, range.lo) - axis.values.begin();
-  const auto end = std::ranges::upper_bound(axis.values, range.hi) - axis.values.begin();
-  return {static_cast<double>(first), static_cast<double>(end - 1)};
-}
-
 absl::StatusOr<std::optional<Box>> EncodeStarts(
     const google::protobuf::RepeatedPtrField<v1::Range>& starts, const Space& space) {
   if (starts.empty()) return std::nullopt;
@@ -103,8 +113,7 @@ absl::StatusOr<std::optional<Box>> EncodeStarts(
   }
   Box box = space.box();
   for (int i = 0; i < space.states; ++i) {
-    const Interval range{starts[i].has_min() ? starts[i].min() : -kInfinity,
-                         starts[i].has_max() ? starts[i].max() : kInfinity};
+    const Interval range = IntervalOf(starts[i]);
     box[i] = CoordinatesIn(space.axes[i], range);
     // An arc of a periodic axis may cross its seam; points drawn from it are wrapped.
     if (space.axes[i].periodic() &&

@@ -19,6 +19,11 @@ absl::Status Invalid(std::string_view field, std::string_view problem);
 // Puts `prefix` and a dot before the field that an error names.
 absl::Status Within(std::string_view prefix, const absl::Status& status);
 std::string Indexed(std::string_view field, int index);
+// The name of axis i, or without one its field, such as "state[0]".
+std::string AxisLabel(const Space& space, int i);
+
+// An end that is left out is infinite.
+Interval IntervalOf(const v1::Range& range);
 
 // Of a store, a snapshot or a backup.
 absl::Status CheckName(std::string_view field, std::string_view name);
@@ -37,8 +42,5 @@ void Decode(const Point& point, const Space& space, Axes axes, Numbers& numbers)
 // The whole box, with its states narrowed to `starts`. Nothing if there are none.
 absl::StatusOr<std::optional<Box>> EncodeStarts(
     const google::protobuf::RepeatedPtrField<v1::Range>& starts, const Space& space);
-
-// The coordinates of axis i whose numbers lie in `range`. Empty if there are none.
-Interval CoordinatesIn(const Axis& axis, Interval range);
 
 }  // namespace qbound

@@ -102,28 +102,24 @@ void MeasureCoverage(const Space& space, std::span<const Stretch> stretches,
 }
 
 void AddWarnings(const Space& space, v1::DiagnoseResponse& reply) {
-  const auto name = [&](int i) {
-    if (!space.axes[i].name.empty()) return space.axes[i].name;
-    return i < space.states ? Indexed("state", i) : Indexed("action", i - space.states);
-  };
   for (const v1::AxisFit& fit : reply.fits()) {
     if (fit.error() == 0 || fit.error() < fit.no_change_error()) continue;
     reply.add_warnings(absl::StrFormat(
         "The model predicts %s no better than \"no change\". Try a longer period, more states, or "
         "past values.",
-        name(static_cast<int>(fit.axis()))));
+        AxisLabel(space, static_cast<int>(fit.axis()))));
   }
   for (int a = 0; a < space.actions(); ++a) {
     const v1::Range& seen = reply.coverage(space.states + a).seen();
     if (seen.min() == seen.max()) {
       reply.add_warnings(absl::StrFormat(
           "The data do not show what %s does: it is always %g. Log a run in which it varies.",
-          name(space.states + a), seen.min()));
+          AxisLabel(space, space.states + a), seen.min()));
     } else if (a < reply.effects_size() && !reply.effects(a).shown()) {
       reply.add_warnings(absl::StrFormat(
           "The data do not show what %s does. Log a run in which it varies independently of the "
           "state, or try a longer period or a delay.",
-          name(space.states + a)));
+          AxisLabel(space, space.states + a)));
     }
   }
 }

@@ -5,11 +5,15 @@
 #include "storage/status.h"
 
 namespace qbound {
+namespace {
 
+// The axis itself, or the one whose past value it holds.
 int PresentAxis(const Space& space, int i) {
   while (space.axes[i].previous >= 0) i = space.axes[i].previous;
   return i;
 }
+
+}  // namespace
 
 absl::StatusOr<TrialModel> TrialModel::Fit(const Space& space, std::span<const Transition> steps,
                                            int hidden, const Cancelled& cancelled) {

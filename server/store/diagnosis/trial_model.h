@@ -28,7 +28,4 @@ class TrialModel {
   Draft draft_;
 };
 
-// The axis itself, or the one whose past value it holds.
-int PresentAxis(const Space& space, int i);
-
 }  // namespace qbound

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "server/store/evidence/evidence.h"
+#include "server/store/inputs.h"
 
 namespace qbound {
 namespace {
@@ -28,8 +29,8 @@ std::string Entry(const std::string& name, const std::string& text) {
 }
 
 std::string Span(const v1::Range& range) {
-  return absl::StrFormat("%.5g to %.5g", range.has_min() ? range.min() : -kInfinity,
-                         range.has_max() ? range.max() : kInfinity);
+  const Interval ends = IntervalOf(range);
+  return absl::StrFormat("%.5g to %.5g", ends.lo, ends.hi);
 }
 
 std::string HowOften(const v1::Evidence::Frequency& frequency) {

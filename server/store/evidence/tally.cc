@@ -12,10 +12,6 @@ namespace {
 constexpr int kWorstTraces = 3;
 constexpr int kTraceRows = 1000;
 
-Interval AllowedBy(const v1::Range& range) {
-  return {range.has_min() ? range.min() : -kInfinity, range.has_max() ? range.max() : kInfinity};
-}
-
 const v1::Axis& DeclaredAxis(const v1::Spec& spec, int i) {
   return i < spec.state_size() ? spec.state(i) : spec.action(i - spec.state_size());
 }
@@ -52,22 +48,18 @@ absl::Status Tally::WatchLimits() {
   const auto& given = evidence_.trial().limits();
   std::vector<std::string> names;
   for (int i = 0; i < syllabus_->space().size(); ++i) {
-    const std::string& name = DeclaredAxis(syllabus_->spec, i).name();
-    const int states = syllabus_->space().states;
-    names.push_back(!name.empty() ? name
-                    : i < states  ? Indexed("state", i)
-                                  : Indexed("action", i - states));
+    names.push_back(AxisLabel(syllabus_->space(), i));
     const auto replaced = std::ranges::find(given, names.back(), &v1::Limit::axis);
     const v1::Range range =
         replaced != given.end() ? replaced->range() : OwnLimit(syllabus_->spec, i);
     if (!range.has_min() && !range.has_max()) continue;
-    watches_.push_back({i, AllowedBy(range)});
+    watches_.push_back({i, IntervalOf(range)});
     v1::Limit& limit = *evidence_.add_limits()->mutable_limit();
     limit.set_axis(names.back());
     *limit.mutable_range() = range;
   }
   for (int k = 0; k < given.size(); ++k) {
-    const Interval allowed = AllowedBy(given[k].range());
+    const Interval allowed = IntervalOf(given[k].range());
     if (!(allowed.lo <= allowed.hi)) return Invalid(Indexed("limits", k), "has min above max");
     if (std::ranges::count(names, given[k].axis()) == 0 ||
         std::ranges::count(given, given[k].axis(), &v1::Limit::axis) > 1) {

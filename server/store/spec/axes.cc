@@ -69,8 +69,7 @@ absl::Status ParseEnds(const v1::Axis& given, const char* needs_range, Axis& axi
 }
 
 absl::StatusOr<Interval> ParseEnvelope(const v1::Range& given, const Axis& axis) {
-  const Interval envelope{given.has_min() ? given.min() : -kInfinity,
-                          given.has_max() ? given.max() : kInfinity};
+  const Interval envelope = IntervalOf(given);
   if (!(envelope.lo <= envelope.hi)) return Invalid("envelope", "is empty: min must be below max");
   if (axis.periodic() && envelope != kEverything &&
       (given.has_min() != given.has_max() || !axis.range.Contains(envelope.lo) ||
