@@ -8,6 +8,7 @@
 
 #include "server/main/flags.h"
 #include "server/main/ready_flag.h"
+#include "server/rpc/new_credentials.h"
 #include "server/rpc/rpc_server.h"
 #include "server/store/events.h"
 #include "server/web/http_server.h"

@@ -19,11 +19,6 @@ struct CredentialFiles {
   std::filesystem::path tokens;
 };
 
-// Fills `folder`, unless that was done before, with a self-signed certificate for this host and
-// `names`, its key, and one token of each kind.
-absl::StatusOr<CredentialFiles> ProvideCredentials(const std::filesystem::path& folder,
-                                                   const std::vector<std::string>& names);
-
 class Credentials {
  public:
   static absl::StatusOr<Credentials> Load(const CredentialFiles& files);
