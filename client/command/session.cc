@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "client/command/terminal/input.h"
+#include "client/command/terminal/flags.h"
 #include "client/command/terminal/text.h"
 
 namespace qbound::command {

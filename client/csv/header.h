@@ -1,18 +1,29 @@
+// Finds where a file's table starts, and what separates its cells.
 #pragma once
 
 #include <span>
 #include <string>
 #include <vector>
 
-#include "absl/strings/string_view.h"
+#include "client/csv/records.h"
 
 namespace qbound::csv {
 
-// "T1 (°C)", "T1 [°C]" and "T1 / °C" as "°C". Empty if it has none.
-absl::string_view UnitInHeading(absl::string_view heading);
+inline constexpr char kDelimiters[] = {',', ';', '\t', '|', ' '};
+inline constexpr int kRowsSearched = 500;  // for the header, and then for the decimal mark
 
-// The columns that a name may mean. An exact match hides those that differ in letter case, in a
-// unit, or in having other characters where the name has underscores.
-std::vector<int> Matches(std::span<const std::string> headings, absl::string_view name);
+struct Header {
+  char delimiter = 0;
+  uint64_t line = 0;
+  std::vector<std::string> cells;
+};
+
+// The row that has all of `names`.
+Header FindHeader(const Source& source, std::span<const std::string> names);
+// For a file without one, whose `headings` the user has given.
+Header FindData(const Source& source, const std::vector<std::string>& headings,
+                std::span<const std::string> names);
+
+bool HasNumber(std::span<const std::string> cells);
 
 }  // namespace qbound::csv

@@ -31,8 +31,7 @@ Contents InspectFile(const Plan& plan, size_t file, const KnownParts& known,
   if (contents.transitions > 0) return contents;
   throw std::runtime_error(
       absl::StrFormat("%s gives no transition: its %d rows form %d runs, none of them long enough "
-                      "for a step. Check "
-                      "--period, --max-gap and --episode, or leave it out",
+                      "for a step. Check --period, --max-gap and --episode, or leave it out",
                       plan.logs.sources[file].path, rows.counts().rows, rows.counts().runs));
 }
 

@@ -9,7 +9,7 @@
 #include "client/command/learning/model.h"
 #include "client/command/stores/spec_flags.h"
 #include "client/command/stores/status.h"
-#include "client/command/terminal/input.h"
+#include "client/command/terminal/flags.h"
 #include "client/command/terminal/progress.h"
 #include "client/command/terminal/text.h"
 #include "client/csv/upload.h"

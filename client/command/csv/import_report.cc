@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/command/stores/status.h"
+#include "client/command/terminal/cells.h"
 #include "client/command/terminal/text.h"
 
 namespace qbound::command {

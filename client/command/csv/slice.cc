@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_join.h"
 #include "client/command/csv/csv.h"
-#include "client/command/terminal/input.h"
+#include "client/command/terminal/flags.h"
 #include "client/csv/writer.h"
 
 namespace qbound::command {

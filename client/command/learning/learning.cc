@@ -9,6 +9,8 @@
 #include "client/command/csv/csv.h"
 #include "client/command/session.h"
 #include "client/command/stores/status.h"
+#include "client/command/terminal/cells.h"
+#include "client/command/terminal/flags.h"
 #include "client/command/terminal/input.h"
 #include "client/command/terminal/progress.h"
 #include "client/command/terminal/text.h"

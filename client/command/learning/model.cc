@@ -4,7 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "client/command/terminal/input.h"
+#include "client/command/terminal/cells.h"
+#include "client/command/terminal/flags.h"
 #include "client/command/terminal/text.h"
 #include "qbound/v1/model.pb.h"
 

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/command/session.h"
-#include "client/command/terminal/input.h"
+#include "client/command/terminal/flags.h"
 #include "client/command/terminal/text.h"
 #include "client/export/c_file.h"
 #include "client/export/comparison.h"

@@ -3,6 +3,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/command/session.h"
+#include "client/command/terminal/cells.h"
+#include "client/command/terminal/flags.h"
 #include "client/command/terminal/input.h"
 #include "client/command/terminal/text.h"
 #include "client/controller.h"

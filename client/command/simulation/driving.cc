@@ -1,6 +1,7 @@
 #include "client/command/simulation/driving.h"
 
 #include "absl/strings/str_cat.h"
+#include "client/command/terminal/cells.h"
 #include "client/command/terminal/text.h"
 
 namespace qbound::command {

@@ -10,6 +10,7 @@
 #include "client/command/simulation/rig_flags.h"
 #include "client/command/simulation/training.h"
 #include "client/command/terminal/findings.h"
+#include "client/command/terminal/flags.h"
 
 namespace qbound::command {
 namespace {

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "client/command/terminal/text.h"
 #include "client/past.h"
 
 namespace qbound::command {

@@ -1,7 +1,7 @@
 // The flags that make a built-in simulator more like a real rig, for `plant` and `verify`.
 #pragma once
 
-#include "client/command/terminal/input.h"
+#include "client/command/terminal/flags.h"
 #include "client/plants/rig.h"
 
 namespace qbound::command {

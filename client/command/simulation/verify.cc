@@ -6,6 +6,7 @@
 #include "client/command/session.h"
 #include "client/command/simulation/child.h"
 #include "client/command/simulation/rig_flags.h"
+#include "client/command/terminal/flags.h"
 #include "client/command/terminal/text.h"
 #include "client/verification.h"
 

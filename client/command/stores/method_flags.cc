@@ -4,7 +4,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "client/command/stores/spec_flags.h"
-#include "client/command/terminal/input.h"
+#include "client/command/terminal/flags.h"
 
 namespace qbound::command {
 namespace {

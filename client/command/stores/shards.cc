@@ -4,7 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/command/session.h"
-#include "client/command/terminal/input.h"
+#include "client/command/terminal/flags.h"
 #include "client/command/terminal/text.h"
 #include "qbound/v1/shard.pb.h"
 
@@ -79,8 +79,7 @@ v1::FleetSize PlanReshard(Session& session, uint32_t target, bool rejoin) {
     if (shard.fleet().to() > 0 || !was_member || rejoin) continue;
     throw std::runtime_error(
         absl::StrFormat("shard %d has a new data directory. If that is its backup, or its stores "
-                        "are gone for good, "
-                        "pass --rejoin",
+                        "are gone for good, pass --rejoin",
                         shard.number()));
   }
   // A new fleet begins as its shard 0, which may hold the stores of a single server.

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "client/command/terminal/flags.h"
 #include "client/command/terminal/input.h"
 
 namespace qbound::command {

@@ -35,8 +35,8 @@ class SpecFlags {
   void AddAxes(CLI::App& app, const std::string& flag, const std::string& help,
                google::protobuf::RepeatedPtrField<v1::Axis>* (v1::Spec::*axes)());
 
-  // In the order in which the flags were declared, whatever their order on the command line.
   std::function<bool()> restates_slopes_;
+  // In the order in which the flags were declared, whatever their order on the command line.
   std::vector<std::function<void(v1::Spec&)>> edits_;
 };
 

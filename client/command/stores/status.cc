@@ -103,14 +103,6 @@ Row AxisRow(const std::string& role, const v1::Axis& axis) {
           absl::StrJoin(notes, ", ")};
 }
 
-std::string Axes(const v1::Spec& spec) {
-  Table table({"AXIS", "NAME", "TAKES"});
-  for (const v1::Axis& axis : spec.state()) table.Add(AxisRow("state", axis));
-  for (const v1::Axis& axis : spec.action()) table.Add(AxisRow("action", axis));
-  for (const v1::Axis& axis : spec.parameters()) table.Add(AxisRow("parameter", axis));
-  return table.Text();
-}
-
 std::string Remedy(const v1::Store& store, const v1::Spec& proposal, const std::string& kind) {
   std::string changes;
   {
@@ -145,10 +137,16 @@ std::string Explanation(const v1::Store& store) {
 
 }  // namespace
 
-std::string DescribeAxes(const v1::Spec& spec) { return Axes(spec); }
+std::string DescribeAxes(const v1::Spec& spec) {
+  Table table({"AXIS", "NAME", "TAKES"});
+  for (const v1::Axis& axis : spec.state()) table.Add(AxisRow("state", axis));
+  for (const v1::Axis& axis : spec.action()) table.Add(AxisRow("action", axis));
+  for (const v1::Axis& axis : spec.parameters()) table.Add(AxisRow("parameter", axis));
+  return table.Text();
+}
 
 std::string Describe(const v1::Store& store) {
-  return absl::StrCat(Figures(store), "\n", Axes(store.spec()),
+  return absl::StrCat(Figures(store), "\n", DescribeAxes(store.spec()),
                       store.has_refutation() ? Explanation(store) : "");
 }
 

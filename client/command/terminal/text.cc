@@ -92,9 +92,7 @@ std::string LowerBound(double bound) { return RoundedOutward(bound, -1); }
 std::string UpperBound(double bound) { return RoundedOutward(bound, 1); }
 
 std::string NumberList(absl::Span<const double> numbers) {
-  Row cells;
-  AppendNumbers(cells, numbers);
-  return absl::StrJoin(cells, ", ");
+  return absl::StrJoin(numbers, ", ", [](std::string* text, double x) { *text += Number(x); });
 }
 
 std::string Bytes(uint64_t bytes) {
@@ -109,66 +107,6 @@ std::string TimeText(const google::protobuf::Timestamp& time) {
 
 std::string EnumWord(absl::string_view name) {
   return absl::AsciiStrToLower(name.substr(name.find('_') + 1));
-}
-
-void AppendNumbers(Row& row, absl::Span<const double> numbers) {
-  for (const double number : numbers) row.push_back(Number(number));
-}
-
-void AppendNames(Row& row, const google::protobuf::RepeatedPtrField<v1::Axis>& axes,
-                 const std::string& prefix) {
-  for (int i = 0; i < axes.size(); ++i) {
-    row.push_back(prefix + (axes[i].name().empty() ? absl::StrCat("#", i) : axes[i].name()));
-  }
-}
-
-Row PointHeadings(const v1::Spec& spec) {
-  Row row;
-  AppendNames(row, spec.state());
-  AppendNames(row, spec.action());
-  return row;
-}
-
-Row TransitionHeadings(const v1::Spec& spec) {
-  Row row = PointHeadings(spec);
-  row.emplace_back("REWARD");
-  AppendNames(row, spec.state(), "next ");
-  row.insert(row.end(), {"ENDED", "DURATION", "INEXACT"});
-  return row;
-}
-
-Row TransitionCells(const v1::Transition& transition) {
-  Row row;
-  AppendNumbers(row, transition.state());
-  AppendNumbers(row, transition.action());
-  row.push_back(transition.has_reward() ? Number(transition.reward()) : "-");
-  AppendNumbers(row, transition.next_state());
-  row.insert(row.end(), {transition.terminated() ? "yes" : "no",
-                         transition.has_duration() ? Number(transition.duration()) : "-",
-                         transition.inexact() ? "yes" : "no"});
-  return row;
-}
-
-void AppendValue(Row& row, const v1::Value& value) {
-  row.push_back(value.has_lower() ? LowerBound(value.lower()) : "-");
-  row.push_back(value.has_estimate() ? Number(value.estimate()) : "-");
-  row.push_back(value.has_upper() ? UpperBound(value.upper()) : "-");
-}
-
-void AppendValueHeadings(Row& row) { row.insert(row.end(), {"LOWER", "ESTIMATE", "UPPER"}); }
-
-void AppendReply(Row& row, const v1::ActResponse& reply) {
-  AppendNumbers(row, reply.action());
-  AppendValue(row, reply.value());
-  row.push_back(reply.has_regret_bound() ? UpperBound(reply.regret_bound()) : "-");
-  row.push_back(absl::StrFormat("%.2f", reply.coverage()));
-  row.push_back(EnumWord(v1::Guarantee_Name(reply.guarantee())));
-}
-
-void AppendReplyHeadings(Row& row, const v1::Spec& spec) {
-  AppendNames(row, spec.action());
-  AppendValueHeadings(row);
-  row.insert(row.end(), {"REGRET BOUND", "COVERAGE", "GUARANTEE"});
 }
 
 std::string JsonLine(const google::protobuf::Message& message) {

@@ -9,9 +9,6 @@
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "qbound/v1/policy.pb.h"
-#include "qbound/v1/spec.pb.h"
-#include "qbound/v1/transition.pb.h"
 
 namespace qbound::command {
 
@@ -44,18 +41,6 @@ std::string Bytes(uint64_t bytes);
 std::string TimeText(const google::protobuf::Timestamp& time);
 // "POLICY_LOWER" as "lower".
 std::string EnumWord(absl::string_view name);
-
-// Cells to append to a row. What is not known is a dash.
-void AppendNumbers(Row& row, absl::Span<const double> numbers);
-void AppendNames(Row& row, const google::protobuf::RepeatedPtrField<v1::Axis>& axes,
-                 const std::string& prefix = "");
-void AppendValue(Row& row, const v1::Value& value);
-void AppendReply(Row& row, const v1::ActResponse& reply);
-Row PointHeadings(const v1::Spec& spec);
-Row TransitionHeadings(const v1::Spec& spec);
-Row TransitionCells(const v1::Transition& transition);
-void AppendValueHeadings(Row& row);
-void AppendReplyHeadings(Row& row, const v1::Spec& spec);
 
 // One line, with the fields that are zero.
 std::string JsonLine(const google::protobuf::Message& message);
