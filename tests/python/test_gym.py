@@ -7,10 +7,10 @@ import pytest
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from numpy.testing import assert_allclose, assert_array_equal
+from qbound.v1 import spec_pb2
 
 import qbound
 from qbound.gym import Agent
-from qbound.v1 import spec_pb2
 
 MODES = list(AutoresetMode)
 

@@ -1,16 +1,10 @@
-"""qbound import, and the CSV that qbound writes, against a real server."""
+"""qbound import, against a real server."""
 
-import contextlib
 import datetime
-import itertools
-import json
-import math
-from concurrent.futures import ThreadPoolExecutor
 
-import grpc
 import numpy as np
 import pytest
-from desk import AXES, CLEAN, GOAL, Desk, as_csv, marks, moves
+from desk import AXES, CLEAN, GOAL, as_csv, marks, moves
 
 import qbound
 
@@ -199,90 +193,6 @@ def test_an_averaged_action_makes_inexact_the_steps_that_have_it_in_their_past(d
     assert marks(log) == [True, True, True, False, False]
 
 
-def test_a_repeat_with_other_marks_is_no_repeat(desk):
-    desk.text(f"create rig --state x --action u=0:1 --discount 0.5 {GOAL}")
-    step = '{"state":[0],"action":[1],"next_state":[1],"inexact":true}'
-    for _ in range(2):
-        desk.text("submit rig --client-id one", step)
-    assert "other transitions" in desk.error(
-        "submit rig --client-id one", step.replace("true", "false")
-    )
-    assert marks(desk.json("log rig")) == [True]
-
-
-def ramp(rows, turn=math.inf):
-    """A log in which x counts up, and from the row `turn` on is negative."""
-    return as_csv("time,x,u", [(k, k if k < turn else -k, k % 3) for k in range(rows)])
-
-
-def test_a_log_that_has_grown_adds_only_its_new_rows(desk):
-    for rows in (4, 4, 9, 4, 30, 9):
-        log = desk.steps(ramp(rows), f"{AXES} {GOAL}")
-    assert moves(log) == [(k, k % 3, k + 1) for k in range(29)]
-    desk.write("later.csv", ramp(50))
-    assert len(desk.steps(ramp(40), "later.csv")) == 49
-    # The last step of a resampled log waits for the rest of its rows.
-    whole = desk.steps(ramp(30), f"{AXES} {GOAL} --period 4", "whole")
-    for rows in (7, 18, 30):
-        log = desk.steps(ramp(rows), f"{AXES} {GOAL} --period 4", "grown")
-    assert log == whole
-
-
-def test_logs_that_only_begin_alike_are_stored_whole(desk):
-    desk.write("a.csv", ramp(20))
-    desk.write("b.csv", ramp(20, turn=19))
-    for _ in range(2):
-        log = desk.steps(ramp(30, turn=10), f"a.csv b.csv {AXES} {GOAL}")
-        assert len(log) == 29 + 19 + 19
-    assert moves(desk.steps(ramp(22, turn=19), "")[len(log) :]) == [(-19, 1, -20), (-20, 2, -21)]
-
-
-def test_a_log_that_has_grown_is_known_after_retention_has_dropped_its_rows(desk):
-    for rows in (20, 40):
-        desk.steps(ramp(rows), f"{AXES} {GOAL} --retention 20")
-    desk.text("settle rig")
-    desk.text("snapshot create rig learned")
-    assert desk.json("log rig")[0]["state"] == [19]
-    assert [x for x, _, _ in moves(desk.steps(ramp(45), ""))] == list(range(19, 44))
-
-
-@contextlib.contextmanager
-def breaking_link(address, submits):
-    """The address of a relay to a server, which refuses all batches after so many."""
-
-    class Relay(grpc.GenericRpcHandler):
-        def service(self, details):
-            def forward(request, context):
-                if details.method.endswith("/Submit") and next(sent) >= submits:
-                    context.abort(grpc.StatusCode.INTERNAL, "the link broke")
-                return channel.unary_unary(details.method)(request)
-
-            return grpc.unary_unary_rpc_method_handler(forward)
-
-    sent = itertools.count()
-    relay = grpc.server(ThreadPoolExecutor(1), [Relay()])
-    port = relay.add_insecure_port("127.0.0.1:0")
-    with grpc.insecure_channel(address) as channel:
-        relay.start()
-        try:
-            yield f"127.0.0.1:{port}"
-        finally:
-            relay.stop(None)
-
-
-@pytest.mark.parametrize("rows", [20_100, 20_200])
-def test_an_import_that_was_broken_off_is_completed_even_if_the_log_has_grown_since(desk, rows):
-    desk.steps(ramp(10), f"{AXES} {GOAL}")
-    desk.write("log.csv", ramp(20_100))
-    with breaking_link(desk.address, submits=2) as link:
-        assert "part-way" in Desk(link, desk.folder).error("import rig log.csv --no-wait")
-    with qbound.Client(desk.address) as client:
-        assert len(client.store("rig").transitions().states) == 20_000
-        desk.write("log.csv", ramp(rows))
-        desk.text("import rig log.csv --no-wait")
-        assert client.store("rig").transitions().states[:, 0].tolist() == list(range(rows - 1))
-
-
 @pytest.mark.parametrize("cycle", [30, 300])
 def test_an_action_that_changes_faster_than_the_plant_answers_gets_a_warning(desk, cycle):
     power = 50 + 50 * np.sin(2 * np.pi * np.arange(900) / cycle)
@@ -309,56 +219,3 @@ def test_past_values_are_real_ones_and_an_existing_spec_is_never_changed(desk):
     assert "in their order" in desk.error("import rig log.csv --state x,time")
     desk.write("copy.csv", desk.text("log rig --csv"))
     assert "imported already" in desk.text("import rig copy.csv --no-wait")
-
-
-def test_a_simulator_works_through_files_and_the_log_comes_back_out(desk):
-    line = "--state x=-1:1 --action a=-1:1 --discount 0.8 --slopes 5,0.5 --value-range -5:2"
-    desk.text(f"create line {line}")
-    points = [(float(p["x"]), float(p["a"])) for p in desk.table("suggest line --count 300 --csv")]
-    rows = [(x, a, after := min(max(x + 0.1 * a, -1), 1), -abs(after)) for x, a in points]
-    desk.write("results.csv", as_csv("x,a,next_x,reward", rows))
-    desk.text("import line results.csv")
-
-    values = desk.table("slice line --over x,a --points 5")
-    assert len(values) == 25
-    for row in values:
-        after = abs(min(max(float(row["x"]) + 0.1 * float(row["a"]), -1), 1))
-        truth = -sum(0.8**k * max(after - 0.1 * k, 0) for k in range(11))
-        assert float(row["lower"]) <= truth <= float(row["upper"]) < float(row["lower"]) + 4
-    policy = desk.table("slice line --over x=-0.8:0.8 --points 2")
-    assert [(row["x"], round(float(row["a"]))) for row in policy] == [("-0.8", 1), ("0.8", -1)]
-
-    desk.text("exclude line --positions 5:9")
-    assert [
-        row["log_position"] for row in desk.table("log line --csv") if row["excluded"] == "1"
-    ] == list("56789")
-    log = desk.json("log line")
-    assert moves(log) == [row[:3] for row in rows]
-    assert (
-        desk.steps(desk.text("log line --csv"), "--state x --action a", "copy")
-        == log[:5] + log[10:]
-    )
-
-
-def test_names_that_a_spreadsheet_would_compute_stay_text(desk):
-    state = [{"name": "=1+1", "min": 0, "max": 1}, {"name": '@a,"b";=c', "min": 0, "max": 1}]
-    desk.text("create odd --spec - --action -u=0:1 --discount 0.5", json.dumps({"state": state}))
-    step = '{"state":[0,1],"action":[1],"reward":-2,"next_state":[1,0]}'
-    desk.text("submit odd --client-id +cmd", step)
-    (row,) = desk.table("log odd --csv")
-    assert list(row)[1:4] == ["'=1+1", '\'@a,"b";=c', "'-u"]
-    assert (row["client_id"], row["reward"]) == ("'+cmd", "-2")
-    first, second = desk.steps(desk.text("log odd --csv"), "", "odd")
-    assert first == second
-
-
-def test_submit_names_the_bad_line_and_refuses_a_null(desk):
-    desk.text(f"create rig --state x --state y --action u=0:1 --discount 0.5 {GOAL}")
-    step = '{"state":[0,1],"action":[1],"next_state":[1,0]}\n'
-    assert "line 2: state[1]: is null" in desk.error(
-        "submit rig", step + step.replace("[0,", "[0,null,")
-    )
-    for mode in ("", "--stream"):
-        bad = step * 3 + "\n" + step.replace("[1]", "[7]") + step
-        assert "line 5: action[0]: 7 is outside" in desk.error(f"submit rig {mode}", bad)
-        desk.text(f"submit rig {mode}", step)

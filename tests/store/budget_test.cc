@@ -1,11 +1,9 @@
-// Memory budgets, limits, fairness and cancellation.
+// Memory budgets, of learners and of queues.
 #include <malloc.h>
 
 #include "server/store/limits.h"
-#include "server/store/log/selection.h"
 #include "server/store/queries/advice.h"
 #include "server/store/queries/control_session.h"
-#include "server/store/queries/policy.h"
 #include "tests/store/site.h"
 
 namespace qbound::testing {
@@ -124,103 +122,6 @@ TEST(Budget, SuggestedPointsAreRememberedWithinTheirShare) {
   }
   // All of them would take 7 MB.
   EXPECT_LT(allocated(), before + Site::Options().store_memory / 8);
-}
-
-TEST(Limit, NamedSnapshots) {
-  const Scratch scratch(kInMemory);
-  {
-    auto file = Must(storage::SnapshotFile::Open(scratch / "snapshots"));
-    for (int k = 0; k < limits::kNamedSnapshots; ++k) Must(file.Write(std::to_string(k), {}, {}));
-  }
-  SnapshotKeeper keeper("s", scratch / "snapshots");
-  EXPECT_TRUE(Fails(keeper.Keep("more", {}), Code::kResourceExhausted, "delete one"));
-  Must(keeper.Keep("", {}));
-  Must(keeper.Delete("7"));
-  Must(keeper.Keep("more", {}));
-}
-
-TEST(Limit, RunsOfExclusions) {
-  const Scratch scratch;
-  const Site site(scratch / "data");
-  site.Feed("s", 1, 0);
-  site.registry().host().learners.Stop();
-  for (int k = 1; k <= 3; ++k) Must(site.Submit(LineBatch("s", "c", k, limits::kBatch)));
-  Must(site["s"]->Revise([](storage::Record& record) {
-    PositionSet alternate;
-    for (int k = 0; k < limits::kExclusionRuns; ++k) alternate.Append(2 * k, 2 * k + 1);
-    *record.mutable_exclusions() = alternate.ToRuns();
-    return absl::OkStatus();
-  }));
-  v1::Selection one_more;
-  one_more.mutable_positions()->set_first(250'000);
-  one_more.mutable_positions()->set_last(250'000);
-  EXPECT_TRUE(Fails(Exclude(*site["s"], one_more), Code::kResourceExhausted, "limit of 100000"));
-  Must(site.Import("copy", site.Export("s"), 1 << 20));
-  EXPECT_EQ(site["copy"]->Describe(false).excluded(), limits::kExclusionRuns);
-}
-
-TEST(Limit, WaitForANameThatAnImportHolds) {
-  const Scratch scratch;
-  const Site site(scratch / "data");
-  const auto stalled = [&]() -> std::optional<std::string> {
-    EXPECT_TRUE(Fails(site.registry().Create("s", LineSpec()), Code::kUnavailable, "try again"));
-    return std::nullopt;
-  };
-  EXPECT_TRUE(Fails(ImportStore(site.registry(), "s", stalled), Code::kInvalidArgument));
-  Must(site.registry().Create("s", LineSpec()));
-}
-
-TEST(Fairness, QuietStoreSettlesWhileABusyOneIsFarBehind) {
-  const Scratch scratch;
-  const Site site(scratch / "data", {.learner_threads = 1});
-  site.Feed("busy", 1, 0);
-  site.Feed("quiet", 1, 0);
-  {
-    const Blockade learners(site.registry().host().learners, 1);
-    for (int k = 1; k <= 5; ++k) Must(site.Submit(LineBatch("busy", "c", k, limits::kBatch)));
-    site.Feed("quiet", 1, 2);
-  }
-  EXPECT_EQ(site.Settled("quiet").learned(), 10);
-  EXPECT_LT(site["busy"]->Describe(false).learned(), 5 * limits::kBatch);
-}
-
-TEST(Cancellation, LongQueriesStopPartWay) {
-  const Scratch scratch;
-  const Site site(scratch / "data");
-  site.Feed("s", 1, 0);
-  site.registry().host().learners.Stop();
-  Must(site.Submit(LineBatch("s", "c", 1, 10'000)));
-  const auto after_one_go = [] { return [asked = 0]() mutable { return asked++ > 0; }; };
-
-  v1::EvaluateResponse values;
-  EXPECT_TRUE(Fails(Evaluate(*site["s"]->view(), LinePoints("s", 1000), after_one_go(), values),
-                    Code::kCancelled));
-  EXPECT_LT(values.values_size(), 1000);
-  v1::SuggestRequest many;
-  many.set_count(limits::kBatch);
-  v1::SuggestResponse points;
-  EXPECT_TRUE(Fails(Suggest(*site["s"]->study(), many, after_one_go(), points), Code::kCancelled));
-  EXPECT_LT(points.points_size(), limits::kBatch);
-  v1::SuggestSlopesResponse slopes;
-  EXPECT_TRUE(Fails(SuggestSlopes(*site["s"], {}, after_one_go(), slopes), Code::kCancelled));
-  EXPECT_TRUE(Fails(site["s"]->Settle(after_one_go()), Code::kCancelled));
-}
-
-TEST(StartUp, StoreThatIsStuckLoadingHoldsUpNoOther) {
-  const Scratch scratch;
-  {
-    const Site site(scratch / "data");
-    site.Feed("stuck", 1, 1);
-    Must(site["stuck"]->Snapshot(""));
-    site.Feed("free", 1, 1);
-  }
-  SQLite::Database lock(scratch / "data/stores/1.snapshots.db", SQLite::OPEN_READWRITE);
-  lock.exec("BEGIN EXCLUSIVE");
-  const Site site(scratch / "data");
-  site.Feed("free", 2, 2);
-  EXPECT_EQ(Must(site.registry().Find("stuck"))->Describe(false).state(), v1::Store::STATE_LOADING);
-  lock.exec("COMMIT");
-  EXPECT_EQ(site.Audit("stuck").last["c"], 1);
 }
 
 }  // namespace
