@@ -11,7 +11,6 @@
 #include "client/command/stores/status.h"
 #include "client/command/terminal/flags.h"
 #include "client/command/terminal/progress.h"
-#include "client/command/terminal/text.h"
 #include "client/csv/upload.h"
 
 namespace qbound::command {
