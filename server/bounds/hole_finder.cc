@@ -73,7 +73,7 @@ Point HoleFinder::TakeBest(Probes& probes, const Locate& locate, const Terrain& 
     if (next.score > 0) probes.push(next);
   }
   const Point point = locate(best);
-  leased_.Insert(0, point, [](int) { return true; });
+  leased_.Insert(point, [](int) { return true; });
   leases_.push_back(
       {terrain.lending.now, point, &probes == &probes_ ? std::optional(best) : std::nullopt});
   return point;
@@ -99,7 +99,7 @@ std::vector<HoleFinder::Probe> HoleFinder::ExpireLeases(const Terrain& terrain) 
     if (overdue && lease.probe && terrain.tree != nullptr) returned.push_back(*lease.probe);
   }
   leased_ = PyramidTree(space_, leased_.weights());
-  for (const Lease& lease : leases_) leased_.Insert(0, lease.point, [](int) { return true; });
+  for (const Lease& lease : leases_) leased_.Insert(lease.point, [](int) { return true; });
   return returned;
 }
 

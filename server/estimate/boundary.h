@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "server/estimate/sparse_fit.h"
-#include "server/estimate/task.h"
+#include "server/parallel/task.h"
 
 namespace qbound {
 

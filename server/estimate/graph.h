@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "server/estimate/task.h"
 #include "server/frozen/policy.h"
+#include "server/parallel/task.h"
 
 namespace qbound {
 

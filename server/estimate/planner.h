@@ -9,8 +9,8 @@
 #include "server/estimate/frame.h"
 #include "server/estimate/graph.h"
 #include "server/estimate/parameters.h"
-#include "server/estimate/task.h"
 #include "server/estimate/working_set.h"
+#include "server/parallel/task.h"
 
 namespace qbound {
 

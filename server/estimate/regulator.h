@@ -4,7 +4,7 @@
 
 #include "server/estimate/draft.h"
 #include "server/estimate/frame.h"
-#include "server/estimate/task.h"
+#include "server/parallel/task.h"
 
 namespace qbound {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "server/estimate/frame.h"
-#include "server/estimate/task.h"
 #include "server/frozen/policy.h"
+#include "server/parallel/task.h"
 
 namespace qbound {
 

@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "server/estimate/task.h"
 #include "server/estimate/tree.h"
 #include "server/frozen/model.h"
+#include "server/parallel/task.h"
 
 namespace qbound {
 

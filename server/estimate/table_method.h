@@ -10,7 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "server/estimate/method.h"
 #include "server/estimate/table.h"
-#include "server/estimate/task.h"
+#include "server/parallel/task.h"
 
 namespace qbound {
 

@@ -107,6 +107,29 @@ TEST_P(Provers, OneMoreSampleReachesThoseThatLeadToIt) {
   EXPECT_LT(SoundWidth(*singly->Publish()), 1.05 * SoundWidth(*together->Publish()));
 }
 
+TEST_P(Provers, ALongLogLearnsANewRegionAStepAtATimeAndIsStillRefuted) {
+  const auto together = Prover::For(declaration_, 1 << 30);
+  const auto singly = Prover::For(declaration_, 1 << 30);
+  for (Prover* each : {together.get(), singly.get()}) {
+    random_.seed(1);
+    Add(*each, 8000, {-1, 0});
+    if (each == singly.get()) Settle(*each);
+    for (int k = 0; k < 300; ++k) {
+      Add(*each, 1, {0, 1});
+      if (each == singly.get()) Settle(*each);
+    }
+    Settle(*each);
+  }
+  // The best actions lead from the old region into the new one.
+  for (const Interval states : {Interval{-1, 0}, Interval{0, 1}}) {
+    EXPECT_LT(SoundWidth(*singly->Publish(), states),
+              1.1 * SoundWidth(*together->Publish(), states));
+  }
+  singly->Add(std::vector<Transition>{{.from = {-0.5, 0}, .reward = 0.5, .position = position_}});
+  Settle(*singly);
+  EXPECT_TRUE(singly->conflict().has_value());
+}
+
 TEST_P(Provers, AtTheBudgetANewRegionIsStillLearnedAndAConflictStillFound) {
   constexpr size_t kBudget = 4 << 20;
   const auto prover = Prover::For(declaration_, kBudget);

@@ -14,10 +14,11 @@ class Pyramids : public ::testing::TestWithParam<std::vector<Axis::Kind>> {
     for (int k = 0; k < 600; ++k) {
       const Point apex = Draw();
       const double middle = std::sin(3 * apex[0] + apex[2]) + Share() / 5;
-      EXPECT_TRUE(
-          envelope_.tree.Insert(samples_.Append({.from = apex}), apex, [](int) { return true; }));
+      samples_.Append({.from = apex});
+      EXPECT_TRUE(envelope_.tree.Insert(apex, [](int) { return true; }));
       envelope_.heights.Append({middle - 0.3, middle + 0.3});
-      envelope_.tree.Tighten(k, apex, envelope_.heights[k], 1);
+      envelope_.tree.Tighten(k, envelope_.heights[k]);
+      if (k % 250 == 0) envelope_.tree.FitFloors();
     }
   }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "server/bounds/block_tree.h"
 #include "server/bounds/value_slopes/backup.h"
 #include "server/bounds/value_slopes/pyramid_tree.h"
 #include "server/space/archive.h"

@@ -10,7 +10,21 @@ constexpr double kRidgeShare = 0.05;
 
 }  // namespace
 
-void ActionCover::Start(const Point& state, const Box& limits, std::span<const Link> hints) {
+ActionCover::ActionCover(const Envelope& envelope, const Samples& samples, double cap)
+    : envelope_(envelope),
+      samples_(samples),
+      space_(envelope.tree.space()),
+      cap_(cap),
+      actions_(space_.actions()) {
+  for (int a = 0; a < actions_; ++a) {
+    weights_[a] = envelope.tree.weights()[space_.states + a];
+    wraps_ |= space_.axes[space_.states + a].periodic();
+  }
+}
+
+void ActionCover::Start(const Point& state, const Box& limits, std::span<const Link> hints,
+                        int effort) {
+  effort_ = effort;
   state_ = state;
   cuts_left_ = kMostCuts;
   slices_.clear();
@@ -43,12 +57,13 @@ double ActionCover::Farthest(int action, double apex, Interval span) const {
 }
 
 // The largest distance from the slice's apex to an action of `box`.
-double ActionCover::Reach(const Slice& slice, const ActionBox& box) const {
+inline double ActionCover::Reach(const Slice& slice, const ActionBox& box) const {
   double reach = 0;
-  for (int a = 0; a < space_.actions(); ++a) {
-    const int i = space_.states + a;
-    reach += envelope_.tree.weights()[i] *
-             envelope_.tree.Gap(i, slice.apex[a], Farthest(a, slice.apex[a], box[a]));
+  for (int a = 0; a < actions_; ++a) {
+    const double apex = slice.apex[a];
+    reach += weights_[a] *
+             (wraps_ ? envelope_.tree.Gap(space_.states + a, apex, Farthest(a, apex, box[a]))
+                     : std::max(apex - box[a].lo, box[a].hi - apex));
   }
   return reach;
 }
@@ -68,9 +83,9 @@ Point ActionCover::Peak(const Piece& piece) const {
 void ActionCover::Push(const ActionBox& box) {
   Piece piece{.box = box, .bound = cap_};
   for (int s = 0; s < std::ssize(slices_); ++s) {
-    if (slices_[s].height >= piece.bound) continue;
     const double bound = slices_[s].height + Reach(slices_[s], box);
-    if (bound < piece.bound) piece = {box, s, bound};
+    piece.slice = bound < piece.bound ? s : piece.slice;
+    piece.bound = std::min(piece.bound, bound);
   }
   pieces_.push_back(piece);
   std::push_heap(pieces_.begin(), pieces_.end());
@@ -82,18 +97,16 @@ int ActionCover::Cutter(const Point& peak, double& ceiling, bool thorough) {
   int cutter = PyramidTree::kNone;
   for (int s = 0; s < std::ssize(slices_); ++s) {
     double value = slices_[s].height;
-    for (int a = 0; a < space_.actions(); ++a) {
+    for (int a = 0; a < actions_; ++a) {
       const int i = space_.states + a;
-      value += envelope_.tree.weights()[i] * envelope_.tree.Gap(i, slices_[s].apex[a], peak[i]);
+      value += weights_[a] * envelope_.tree.Gap(i, slices_[s].apex[a], peak[i]);
     }
-    if (value < ceiling) {
-      ceiling = value;
-      cutter = s;
-    }
+    cutter = value < ceiling ? s : cutter;
+    ceiling = std::min(ceiling, value);
   }
   if (cutter != PyramidTree::kNone && !thorough) return cutter;
   const PyramidTree::Found found =
-      envelope_.tree.Lowest(peak, {.ceiling = ceiling - envelope_.blur});
+      envelope_.tree.Lowest(peak, {.ceiling = ceiling - envelope_.blur, .effort = effort_});
   if (found.id == PyramidTree::kNone) return cutter;
   ceiling = found.value;
   return AddSlice(found.id);

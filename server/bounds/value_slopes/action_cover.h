@@ -19,11 +19,12 @@ struct Link {
 class ActionCover {
  public:
   // All three must outlive this. No bound exceeds `cap`.
-  ActionCover(const Envelope& envelope, const Samples& samples, double cap)
-      : envelope_(envelope), samples_(samples), space_(envelope.tree.space()), cap_(cap) {}
+  ActionCover(const Envelope& envelope, const Samples& samples, double cap);
 
-  // Starts at `state` with the actions of `limits`. Known good pyramids save searches.
-  void Start(const Point& state, const Box& limits, std::span<const Link> hints);
+  // Starts at `state` with the actions of `limits`. Known good pyramids save searches,
+  // each of which visits at most `effort` leaves.
+  void Start(const Point& state, const Box& limits, std::span<const Link> hints,
+             int effort = PyramidTree::kFullEffort);
 
   // Cuts until the envelope comes within `tolerance` of the highest piece, or the effort is spent.
   void Refine(double tolerance);
@@ -74,7 +75,12 @@ class ActionCover {
   const Samples& samples_;
   const Space& space_;
   double cap_;
+  // Of the action axes, at hand for the inner loops.
+  int actions_;
+  std::array<double, kMaxActionAxes> weights_{};
+  bool wraps_ = false;
   Point state_{};
+  int effort_ = 0;
   int cuts_left_ = 0;
   std::vector<Slice> slices_;
   std::vector<Piece> pieces_;  // a heap

@@ -1,20 +1,23 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "server/bounds/hole_finder.h"
 #include "server/bounds/prover.h"
-#include "server/bounds/value_slopes/action_cover.h"
+#include "server/bounds/value_slopes/audience.h"
+#include "server/bounds/value_slopes/network.h"
+#include "server/parallel/task.h"
 
 namespace qbound {
 
-// Continuous interval Q-learning (thesis chapter 11), replayed to its fixed point.
+// Continuous interval Q-learning (thesis chapter 11), replayed to its fixed point in two ways.
 //
-// Searching the tree is slow and adding is fast, so the two take turns. A search round links each
-// sample to the pyramids that bound its successor; sweeps then pass values along those links until
-// they rest. That repeats until a round finds little that is better.
+// A few new samples get visits. A visit links and backs up one sample, and queues those that its
+// news help, so its cost does not depend on how many there are. Many get rounds, which link all
+// samples at once and then sweep along the links. Rounds also come once the visits have cost as
+// much, and find what those missed.
 class ValueProver final : public Prover {
  public:
   ValueProver(const Declaration& declaration, size_t memory_budget);
@@ -22,22 +25,11 @@ class ValueProver final : public Prover {
   std::shared_ptr<const Bounds> Publish() const override;
 
  private:
-  // A sample's payoff, with links to the pyramids that bound V* at its successor.
-  struct Backup : Payoff {
-    bool covered = false;   // `uppers` bound every action
-    uint32_t searched = 0;  // when the links were made
-    Link lower;
-    std::vector<Link> uppers;
-    double highest = 0;                         // of the cover that they were made from,
-    std::array<double, kMaxActionAxes> peak{};  // and where
+  // What a round has gained, in shares of each bound's width.
+  struct Gains {
+    double sum = 0;
+    std::vector<int> striking;  // samples
   };
-  // What a search round, with its sweeps, has cost and gained, in shares of each bound's width.
-  struct Round {
-    int searches = 0;
-    double gains = 0;
-    double largest_gain = 0;
-  };
-  enum class Phase { kSettled, kSearching, kSweeping, kPosting };
 
   void Absorb(const Transition& step) override;
   void Revisit(int sample) override;
@@ -46,35 +38,38 @@ class ValueProver final : public Prover {
   bool LoadTree(ArchiveReader& archive) override;
   size_t tree_bytes() const override;
 
-  void Track(Backup backup);
-  bool Outdated(int sample, const Point& next) const;
-  void Search(ActionCover& cover, Backup& backup, const Point& next, double tolerance);
-  Interval Apply(const Backup& backup) const;
-  bool Improve(int sample);
-  bool Post(int sample);
+  void Track(const Transition& step, Interval bound);
+  double Post(int sample);
   int Crossing(const Point& apex, Interval bound) const;
-  void CheckCrossing(const Transition& step, Interval bound, const Backup& backup);
-  int SearchAll(int first, int end);
-  void PostAll(int first, int end);
-  int Visit(int first, int end);
-  void Advance();
+  void Check(const Transition& step, Interval bound, const Network::Node& node);
+  void Check(int sample);
+
+  int waiting() const { return samples_.size() - attended_ + static_cast<int>(queue_.size()); }
+  bool MayVisit() const;
+  void Enqueue(int sample);
+  void Announce(int sample);
+  void Visit(int sample);
+  void VisitSome();
+
+  void RelinkAll(std::span<const int> samples);
+  void PostAll(std::span<const int> samples, Gains& gains);
+  Task SweepAll(int count);
+  Task Round(std::span<const int> samples, bool sweeps, Gains& gains);
+  Task Rounds();
 
   const bool one_pass_;
   Envelope envelope_;
+  Network network_;
+  Audience audience_;
   ActionCover cover_;
   std::shared_ptr<HoleFinder> holes_;
-  // By sample. `bounds_` runs ahead of the envelope until it is posted.
-  std::deque<Backup> backups_;
-  std::vector<Interval> bounds_;
-  std::vector<uint32_t> posted_;
-  std::atomic<size_t> links_ = 0;
 
-  Phase phase_ = Phase::kSettled;
-  Round round_;
-  int remaining_ = 0;        // samples left in this pass, newest first
-  bool moved_ = false;       // in this pass
-  bool unsearched_ = false;  // samples have come since this round began
-  uint32_t time_ = 1;        // counts the passes
+  int attended_ = 0;       // samples before this have had a round, or a place in the queue
+  std::deque<int> queue_;  // for visits
+  std::vector<bool> queued_;
+  std::optional<Task> rounds_;
+  int visits_ = 0;      // since rounds last began
+  bool linked_ = true;  // false after a load, until rounds begin
   int rounds_left_ = 0;
   int sweeps_left_ = 0;
 };
