@@ -29,14 +29,20 @@ Writer::~Writer() {
 }
 
 absl::Status Writer::Write(v1::Transition transition, Duration timeout) {
-  if (absl::Status status = CheckNumbers(transition); !status.ok()) return status;
+  return Write(std::span(&transition, 1), timeout);
+}
+
+absl::Status Writer::Write(std::span<v1::Transition> transitions, Duration timeout) {
+  for (const v1::Transition& transition : transitions) {
+    if (absl::Status status = CheckNumbers(transition); !status.ok()) return status;
+  }
   Lock lock(mutex_);
   if (!changed_.wait_for(lock, timeout, [&] { return !outbox_.full() || !refusal_.ok(); })) {
     return TimedOut("the writer's buffer is full", last_failure_);
   }
   if (!refusal_.ok()) return refusal_;
   if (outbox_.empty()) changed_.notify_all();
-  outbox_.Add(std::move(transition));
+  for (v1::Transition& transition : transitions) outbox_.Add(std::move(transition));
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <span>
 #include <string>
 #include <thread>
 
@@ -24,6 +25,11 @@ class Writer {
 
   // Waits only while the buffer is full. After an error the transition has not been taken.
   absl::Status Write(v1::Transition transition, Duration timeout = std::chrono::seconds(30));
+  // The same for several, which it moves from: all or none. Up to a batch's size they travel
+  // together, if nothing else is waiting. The buffer exceeds its capacity by at most those of one
+  // call.
+  absl::Status Write(std::span<v1::Transition> transitions,
+                     Duration timeout = std::chrono::seconds(30));
   // Waits until all is on disk. After DEADLINE_EXCEEDED the writer goes on trying.
   absl::Status Flush(Duration timeout = std::chrono::seconds(30));
 

@@ -7,7 +7,11 @@
 namespace qbound {
 namespace {
 
-constexpr double kStaleShare = 0.02;  // what all stale data together weigh, against the window
+// What all stale data together weigh against the rows of one age, and against the window's in the
+// last correction. At a set-point the window's slopes are those of the controller answering noise,
+// and a loop that believes them starts to swing.
+constexpr double kStaleShareInAnAge = 0.02;
+constexpr double kStaleShareInTheWindow = 0.25;
 constexpr double kEnoughVariety = 0.2;
 
 // The constant 1, then these.
@@ -45,8 +49,11 @@ struct Moments {
   }
 
   // The linear fit to these rows, which those of `prior` hold back where these do not vary.
-  Eigen::VectorXd Solve(const Moments& prior) const {
-    return (gram + kStaleShare * prior.gram).ldlt().solve(fit + kStaleShare * prior.fit);
+  // They do not hold back its mean.
+  Eigen::VectorXd Solve(const Moments& prior, double share) const {
+    Eigen::VectorXd weights = (gram + share * prior.gram).ldlt().solve(fit + share * prior.fit);
+    weights[0] += fit[0] - gram.row(0).dot(weights);
+    return weights;
   }
 
   Eigen::MatrixXd gram;
@@ -73,7 +80,9 @@ std::vector<Row> Rejuvenate(const Draft& draft, std::vector<Row> rows) {
   const Moments all(factors, rows, [](const Row& row) { return !row.crowded; });
   std::vector<Eigen::VectorXd> laws;
   for (int age = 0; age <= kOldest; ++age) {
-    laws.push_back(Moments(factors, rows, [&](const Row& r) { return r.age == age; }).Solve(all));
+    laws.push_back(Moments(factors, rows, [&](const Row& r) {
+                     return r.age == age;
+                   }).Solve(all, kStaleShareInAnAge));
   }
   for (Row& row : rows) row.target += FeaturesOf(factors, row).dot(laws[0] - laws[row.age]);
   return rows;
@@ -86,7 +95,7 @@ void CorrectForDrift(const Draft& draft, std::span<const Row> residuals, Formula
   Moments unchanged(factors, residuals, kIsStale);
   unchanged.fit.setZero();
   const Eigen::VectorXd weights =
-      Moments(factors, residuals, std::not_fn(kIsStale)).Solve(unchanged);
+      Moments(factors, residuals, std::not_fn(kIsStale)).Solve(unchanged, kStaleShareInTheWindow);
   formula.terms.push_back({weights[0]});
   for (int k = 1; k < weights.size(); ++k) {
     formula.factors.push_back(factors[k - 1]);

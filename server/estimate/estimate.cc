@@ -7,6 +7,7 @@
 #include "server/estimate/mesh.h"
 #include "server/estimate/parameters.h"
 #include "server/estimate/random.h"
+#include "server/estimate/regulator.h"
 #include "server/frozen/image.h"
 
 namespace qbound {
@@ -196,9 +197,12 @@ std::optional<Prediction> Estimate::Predict(const Point& state_and_action, doubl
 }
 
 std::shared_ptr<const Estimate> Estimate::Shrink(size_t max_bytes) const {
-  const bool shrinks = image_.size() > max_bytes && policy_.values != nullptr;
-  const std::vector<uint8_t> image =
-      shrinks ? Coarsen(Draft::Unpack(image_), max_bytes).Pack() : image_;
+  std::vector<uint8_t> image = image_;
+  if (image.size() > max_bytes && policy_.values != nullptr) {
+    Draft draft = Coarsen(Draft::Unpack(image), max_bytes);
+    RefitRegulator(draft);
+    image = draft.Pack();
+  }
   return image.size() <= max_bytes ? Open(space_, image, image, problem_) : nullptr;
 }
 

@@ -6,13 +6,12 @@
 #include <cmath>
 
 #include "server/estimate/mesh.h"
-#include "server/parallel/parallel.h"
+#include "server/parallel/halves.h"
 
 namespace qbound {
 namespace {
 
-constexpr int kMaxHold = 8;                // periods
-constexpr size_t kWorthHalving = 200'000;  // corners
+constexpr int kMaxHold = 8;  // periods
 
 // Decides from the change in each sweep when to stop, and skips ahead when only one slow mode is
 // left (Aitken's extrapolation).
@@ -146,9 +145,8 @@ void Graph::Sweep(int first, int count, int direction, double* values) const {
   }
 }
 
-// Values spread fastest against the flow, so the first axis and the rest take both directions. A
-// large mesh is swept in two halves at once, each of which sees the other as it was before.
-void Graph::SweepAll(int order, std::span<double> values) {
+// Values spread fastest against the flow, so the first axis and the rest take both directions.
+void Graph::SweepAll(int order, std::span<double> values) const {
   const int slabs = static_cast<int>(values.size()) / slab_;
   const auto sweep = [&](int first, int end, double* into) {
     for (int n = first; n < end; ++n) {
@@ -156,14 +154,7 @@ void Graph::SweepAll(int order, std::span<double> values) {
       Sweep<2>(slab * slab_, slab_, order == 0 || order == 3 ? 1 : -1, into);
     }
   };
-  if (corners_.size() < kWorthHalving) return sweep(0, slabs, values.data());
-  const int middle = slabs / 2;
-  twin_.assign(values.begin(), values.end());
-  ParallelFor(2, 1, [&](int half, int) {
-    half == 0 ? sweep(0, middle, values.data()) : sweep(middle, slabs, twin_.data());
-  });
-  const size_t second = static_cast<size_t>(middle) * slab_;
-  std::ranges::copy(std::span(twin_).subspan(second), values.subspan(second).begin());
+  SweepInHalves(slabs, slab_, corners_.size(), values, sweep);
 }
 
 Task Graph::Solve(Objective objective, std::vector<float>& values, bool& converged) {

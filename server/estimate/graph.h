@@ -53,14 +53,13 @@ class Graph {
   template <int kCorners>
   void Sweep(int first, int count, int direction, double* values) const;
 
-  void SweepAll(int order, std::span<double> values);
+  void SweepAll(int order, std::span<double> values) const;
 
   int actions_ = 0;
   int corners_per_move_ = 0;
   int slab_ = 0;  // vertices that share a knot of the first axis
   std::vector<Move> moves_;
   std::vector<Corner> corners_;
-  std::vector<double> twin_;  // the values as the second half sees them
 };
 
 }  // namespace qbound

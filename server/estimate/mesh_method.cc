@@ -8,6 +8,8 @@
 namespace qbound {
 namespace {
 
+constexpr size_t kTrickle = 64;  // transitions at a time, as from a plant that is on line
+
 // Planning holds a copy of the working set, and samples made from it.
 size_t WorkingSetCapacity(size_t budget) {
   return std::bit_floor(std::clamp<size_t>(budget / 10 / sizeof(Witness), 64, 8192));
@@ -28,7 +30,8 @@ MeshMethod::MeshMethod(Space space, double discount, size_t memory_budget_bytes,
 void MeshMethod::Add(std::span<const Transition> transitions) {
   for (const Transition& transition : transitions) {
     working_set_.Add(transition);
-    schedule_.Observe(estimate_->explorer(), Lift(space_, transition, 0));
+    schedule_.Observe(estimate_->explorer(), Lift(space_, transition, 0),
+                      transitions.size() > kTrickle);
   }
 }
 

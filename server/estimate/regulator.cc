@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 #include "server/estimate/incentive.h"
 #include "server/estimate/mesh.h"
@@ -198,6 +199,28 @@ Task AddRegulator(std::span<const Sample> samples, int take_count, Draft& draft)
   for (Task task = TuneGains(rehearsal, takes, *centre, draft); task.Resume();) co_yield {};
   if (draft.settings.regulator.radius == 0) co_return;
   for (Task task = ChooseRadius(rehearsal, takes, draft); task.Resume();) co_yield {};
+}
+
+void RefitRegulator(Draft& draft) {
+  constexpr int kTakes = 200;
+  if (draft.settings.regulator.radius == 0) return;
+  // The data are gone, but the coverage says where they were.
+  const QbPolicy policy = draft.view();
+  const double total = std::accumulate(draft.coverage.begin(), draft.coverage.end(), 0.0);
+  std::vector<Sample> samples;
+  double passed = 0;
+  for (int vertex = 0; vertex < std::ssize(draft.coverage); ++vertex) {
+    for (passed += draft.coverage[vertex]; (samples.size() + 0.5) * total < kTakes * passed;) {
+      std::ranges::copy(VertexAt(policy.mesh, vertex), samples.emplace_back().inputs.begin());
+      samples.back().first = true;
+    }
+  }
+  if (samples.empty()) return;
+  const double before = draft.settings.regulator.radius;
+  const Rehearsal rehearsal(policy);
+  const std::vector<Take> takes = ChooseTakes(samples, policy, kTakes);
+  for (Task task = ChooseRadius(rehearsal, takes, draft); task.Resume();) continue;
+  draft.settings.regulator.radius = std::max(draft.settings.regulator.radius, before);
 }
 
 }  // namespace qbound

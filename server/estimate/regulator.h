@@ -13,4 +13,7 @@ namespace qbound {
 // least as well as the mesh does. The region may be empty.
 Task AddRegulator(std::span<const Sample> samples, int take_count, Draft& draft);
 
+// Chooses that region again, for a draft whose mesh has been made coarser.
+void RefitRegulator(Draft& draft);
+
 }  // namespace qbound

@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint64_t kYoung = 4000;     // transitions, below which plans are cheap
 constexpr uint64_t kMature = 25'000;  // transitions, beyond which the mesh grows no more
+constexpr uint64_t kAlert = 16;       // transitions between the first two plans after a calm
 constexpr double kTolerated = 0.02;   // surprise a transition
 constexpr double kFading = 0.99;      // of the prediction error, a transition
 
@@ -56,9 +57,9 @@ std::optional<double> Schedule::prediction_error() const {
   return std::min(std::sqrt(missed_ / moved_), 1e6);
 }
 
-void Schedule::Observe(const QbPolicy& policy, const Transition& transition) {
+void Schedule::Observe(const QbPolicy& policy, const Transition& transition, bool in_bulk) {
   const bool mature = ++seen_ > kMature;
-  if (mature && seen_ % 7 != 0) return;
+  if (mature && in_bulk && seen_ % 7 != 0) return;
   const double surprise = Surprise(policy, transition);
   if (surprised_at_ > 0) return;
   surprise_ = std::max(surprise_ + surprise - kTolerated, 0.0);
@@ -74,9 +75,16 @@ bool Schedule::due() const {
 void Schedule::Planned(uint64_t transitions, const QbPolicy& policy) {
   // Some data surprise every plan, and each time that happens at once the next must wait longer.
   const bool futile = surprised_at_ > 0 && surprised_at_ <= planned_ + patience_;
-  const uint64_t usual = std::min({transitions, kMature, window_}) / 10;
-  patience_ =
-      futile && transitions > kYoung ? std::min(4 * patience_ + usual, 3 * transitions) : usual;
+  const uint64_t usual = std::min({transitions, kMature, window_ / 4}) / 10;
+  if (transitions <= kYoung) {
+    patience_ = usual;
+  } else if (surprised_at_ == 0 || surprised_at_ > planned_ + std::max(patience_, usual)) {
+    patience_ = std::min(usual, kAlert);  // news after a calm are followed as in a young store
+  } else if (patience_ < usual) {
+    patience_ = std::min(2 * patience_ + 1, usual);
+  } else {
+    patience_ = futile ? std::min(4 * patience_ + usual, 3 * transitions) : usual;
+  }
   planned_ = transitions;
   if (surprised_at_ <= transitions) surprise_ = surprised_at_ = 0;
   // An explorer with nothing else to do lingers wherever it was last sent, so it needs news often.

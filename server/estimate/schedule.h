@@ -16,8 +16,9 @@ class Schedule {
  public:
   explicit Schedule(uint64_t window) : window_(window > 0 ? window : UINT64_MAX) {}
 
-  // `policy` is the present one, which has no values if there is none.
-  void Observe(const QbPolicy& policy, const Transition& transition);
+  // `policy` is the present one, which has no values if there is none. Of a long log's
+  // transitions that come `in_bulk`, only some are looked at.
+  void Observe(const QbPolicy& policy, const Transition& transition, bool in_bulk);
 
   bool due() const;
 

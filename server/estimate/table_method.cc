@@ -18,6 +18,16 @@ std::vector<QbEntry> EntriesOf(const QbPolicy& policy, double reward_scale) {
   return entries;
 }
 
+Table TableOf(std::vector<Tally> tallies, uint64_t actions) {
+  std::ranges::sort(tallies, {}, [](const Tally& t) { return std::pair(t.from, t.to); });
+  std::vector<std::span<const Tally>> pairs;
+  for (auto first = tallies.begin(), end = first; first != tallies.end(); first = end) {
+    while (end != tallies.end() && end->from == first->from) ++end;
+    pairs.emplace_back(first, end);
+  }
+  return {pairs, actions};
+}
+
 }  // namespace
 
 bool TableMethod::Suits(const Space& space) {
@@ -61,10 +71,7 @@ void TableMethod::Add(std::span<const Transition> transitions) {
     }
     Tally& tally = tallies_[found->second];
     Age(tally);
-    const double share = 1 / ++tally.count;
-    tally.reward = std::lerp(tally.reward, t.reward, share);
-    tally.discount =
-        std::lerp(tally.discount, t.terminated ? 0 : std::pow(discount_, t.periods), share);
+    tally.Count(1, t.reward, t.terminated ? 0 : std::pow(discount_, t.periods));
   }
 }
 
@@ -91,7 +98,7 @@ Task TableMethod::Solve() {
   const double horizon = 1 / (1 - std::min(discount_, kSafeDiscount));
   const double worst = std::min(least.reward / scale, 0.0) * horizon;
   for (Tally& tally : tallies_) Age(tally);
-  const Table table(tallies_, actions);
+  const Table table = TableOf(tallies_, actions);
   Draft explorer = draft;
   co_yield {};
 
@@ -149,10 +156,7 @@ bool TableMethod::Load(ArchiveReader& archive) {
   for (size_t n = 0; 2 * n + 2 <= keys.size() && 3 * n + 3 <= numbers.size(); ++n) {
     const Tally tally{keys[2 * n],        keys[2 * n + 1],    numbers[3 * n],
                       numbers[3 * n + 1], numbers[3 * n + 2], added_};
-    if (!Interval{1e-100, 0x1p64}.Contains(tally.count) || !std::isfinite(tally.reward) ||
-        !Interval{0, 1}.Contains(tally.discount)) {
-      return false;
-    }
+    if (!tally.sound()) return false;
     index_.emplace(std::pair(tally.from, tally.to), n);
     tallies_.push_back(tally);
   }

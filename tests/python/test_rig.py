@@ -67,6 +67,16 @@ def test_pendulum_swings_up_with_delay_noise_and_dropped_replies(plant, seed):
     assert theta[1000:].max() < 0.2
 
 
+@pytest.mark.parametrize("kind", ["cart-pendulum", "slider --sample random"])
+def test_a_seed_gives_the_same_run_again(plant, client, kind):
+    for name, seed in (("first", 1), ("again", 1), ("other", 2)):
+        plant(f"{kind} --store {name} --transitions 300 --seed {seed}")
+    first, again, other = (
+        client.store(n).transitions().actions for n in ("first", "again", "other")
+    )
+    assert (first == again).all() and (first != other).any()
+
+
 def test_a_pin_gives_the_same_bits_through_learning_and_a_crash(plant, server, client):
     plant("slider --transitions 200")
     store = client.store("slider")
@@ -87,7 +97,7 @@ def test_a_pin_gives_the_same_bits_through_learning_and_a_crash(plant, server, c
 @seeded
 @pytest.mark.parametrize("gain", [0.7, 1.3])
 def test_heater_with_a_window_follows_a_change_of_gain(plant, client, gain, seed):
-    plant(f"heater --transitions 400 --seed {seed}")
+    plant(f"heater --transitions {400 + 7 * seed}")  # it always starts cold, so --seed does nothing
     store = client.store("heater")
     spec = store.status().spec
     spec.window = 200
@@ -116,13 +126,13 @@ def test_heater_with_a_window_follows_a_change_of_gain(plant, client, gain, seed
 @seeded
 @pytest.mark.parametrize("gain", [0.7, 1.3])
 def test_heater_with_a_window_that_explores_again_follows_all_targets(plant, client, gain, seed):
-    plant(f"heater --transitions 400 --seed {seed}")
+    plant(f"heater --transitions {400 + 7 * seed}")
     store = client.store("heater")
     spec = store.status().spec
     spec.window = 200
     store.update(spec)
     targets = "--parameters 35 --parameters 50 --parameters 40"
-    plant(f"heater --gain {gain} --transitions 200 --seed {seed}")
+    plant(f"heater --gain {gain} --transitions 200")
     report = plant(f"heater --gain {gain} --transitions 0 {targets} --steps 180 --trace 1")
     held = np.array(report["trace"])[:, 0].reshape(3, 60)[:, 30:]
     error = np.abs(held - [[35], [50], [40]]).max()

@@ -33,12 +33,20 @@ class PointSampler {
     } else {
       while (count-- > 0) Sample(plant_.RandomPoint(random_));
     }
+    Send();
     Must(writer_.Flush(session_.timeout()));
   }
 
  private:
   void Sample(const v1::Point& point) {
-    Must(writer_.Write(plant_.Simulate(point), session_.timeout()));
+    batch_.push_back(plant_.Simulate(point));
+    if (std::ssize(batch_) == client::BufferOptions().batch_size) Send();
+  }
+
+  // In whole batches, or the learners would begin on the first few steps, and then begin again.
+  void Send() {
+    Must(writer_.Write(batch_, session_.timeout()));
+    batch_.clear();
   }
 
   Session& session_;
@@ -46,6 +54,7 @@ class PointSampler {
   plants::Random& random_;
   bool suggested_;
   v1::SuggestRequest request_;
+  std::vector<v1::Transition> batch_;
   client::Writer writer_;
 };
 
@@ -62,6 +71,8 @@ class EpisodeSampler {
   void Gather(uint64_t count, TrainingResult& result) {
     double gain = 0;
     double gains = 0;
+    // Held back until the round ends, so that a seed gives the same run on a machine of any speed.
+    std::vector<v1::Transition> steps;
     while (count-- > 0) {
       if (loop_.over()) loop_.Reset(random_(), plant_.episode_steps);
       ClosedLoop::Turn turn = loop_.Step();
@@ -72,8 +83,9 @@ class EpisodeSampler {
         gain += turn.reply.expected_gain();
         result.expected_gain = gain / ++gains;
       }
-      if (turn.known) Must(loop_.controller().Record(std::move(turn.transition)));
+      if (turn.known) steps.push_back(std::move(turn.transition));
     }
+    for (v1::Transition& step : steps) Must(loop_.controller().Record(std::move(step)));
     Must(loop_.controller().Flush(timeout_));
   }
 

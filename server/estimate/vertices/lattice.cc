@@ -53,10 +53,10 @@ std::optional<uint64_t> Lattice::PairOf(const Point& point) const {
   return pair;
 }
 
-void Lattice::Spread(const Point& state, std::function<void(int, double)> visit) const {
+void Lattice::Spread(const Point& state, absl::FunctionRef<void(int, double)> visit) const {
   Unit units{};
   for (int i = 0; i < space_.states; ++i) units[i] = QbToUnit(&frame_.axes[i], state[i]);
-  const QbMesh mesh = frame_.view().mesh;
+  const QbMesh mesh{space_.states, frame_.rulers.data(), frame_.knots.data()};
   const auto forward = [](void* to, int32_t vertex, double weight) {
     (*static_cast<decltype(visit)*>(to))(vertex, weight);
   };

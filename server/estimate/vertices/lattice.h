@@ -1,8 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "server/estimate/draft.h"
 #include "server/estimate/estimate.h"
 #include "server/estimate/vertices/fixed_mesh.h"
@@ -26,7 +26,7 @@ class Lattice {
   std::optional<uint64_t> PairOf(const Point& point) const;
 
   // Visits the vertices that the value at `state` is interpolated from, with their weights.
-  void Spread(const Point& state, std::function<void(int, double)> visit) const;
+  void Spread(const Point& state, absl::FunctionRef<void(int, double)> visit) const;
 
   // The policy that interpolates these values of pairs, which are in the order of their keys.
   // It explores by trying the pairs that are missing.

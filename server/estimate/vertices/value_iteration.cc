@@ -1,68 +1,52 @@
 #include "server/estimate/vertices/value_iteration.h"
 
-#include "absl/container/flat_hash_set.h"
-
 namespace qbound {
 namespace {
 
-constexpr size_t kBytesAMove = 256;      // its node, its copies in a solve, and its entries
+constexpr size_t kBytesAMove = 256;      // its tally, its copies in a solve, and its entries
 constexpr int kMostSolves = 10;          // one after the other, while the values still move
 constexpr double kRestingChange = 1e-7;  // in a sweep, as a share of the largest reward
 
-// The vertices from which no actions ever lead to an ending, or to a vertex that was not tried.
-size_t CountStranded(const std::vector<Tally>& tallies, uint64_t actions) {
-  absl::flat_hash_set<uint64_t> stranded;
-  std::vector<std::pair<uint64_t, uint64_t>> arrivals;  // to a vertex, from another
-  for (const Tally& tally : tallies) {
-    stranded.insert(tally.from / actions);
-    arrivals.emplace_back(tally.to, tally.from / actions);
-  }
-  std::ranges::sort(arrivals);
-  std::vector<uint64_t> freed;
-  for (const auto& [to, from] : arrivals) {
-    if (!stranded.contains(to)) freed.push_back(from);
-  }
-  while (!freed.empty()) {
-    const uint64_t vertex = freed.back();
-    freed.pop_back();
-    if (stranded.erase(vertex) == 0) continue;
-    for (auto at = std::ranges::lower_bound(arrivals, std::pair(vertex, uint64_t{0}));
-         at != arrivals.end() && at->first == vertex; ++at) {
-      freed.push_back(at->second);
-    }
-  }
-  return stranded.size();
-}
-
 }  // namespace
+
+Tally& VertexValueIteration::TallyOf(std::vector<Tally>& tallies, uint64_t from, uint64_t to) {
+  const auto found = std::ranges::find(tallies, to, &Tally::to);
+  if (found != tallies.end()) return *found;
+  ++moves_;
+  tallies.reserve(lattice_.space().states + 1);
+  return tallies.emplace_back(Tally{from, to});
+}
 
 void VertexValueIteration::Learn(uint64_t pair, const Transition& transition) {
   if (at_budget()) return;
+  std::vector<Tally>& tallies = tallies_[pair];
+  const double discount = DiscountOf(transition);
   const auto move = [&](uint64_t to, double weight) {
-    Tally& tally = tallies_.try_emplace({pair, to}, Tally{pair, to}).first->second;
-    const double share = weight / (tally.count += weight);
-    tally.reward = std::lerp(tally.reward, transition.reward, share);
-    tally.discount = std::lerp(tally.discount, DiscountOf(transition), share);
+    TallyOf(tallies, pair, to).Count(weight, transition.reward, discount);
   };
   if (transition.terminated) return move(Tally::kEnded, 1);
   lattice_.Spread(transition.to, move);
 }
 
+std::vector<std::span<const Tally>> VertexValueIteration::InOrder() const {
+  std::vector<std::pair<uint64_t, std::span<const Tally>>> keyed(tallies_.begin(), tallies_.end());
+  std::ranges::sort(keyed, {}, [](const auto& pair) { return pair.first; });
+  std::vector<std::span<const Tally>> pairs;
+  pairs.reserve(keyed.size());
+  for (const auto& [key, tallies] : keyed) pairs.push_back(tallies);
+  return pairs;
+}
+
 Task VertexValueIteration::Solve() {
   const uint64_t changes = changes_;
-  std::vector<Tally> tallies;
-  Interval rewards;
-  for (const auto& [key, tally] : tallies_) {
-    tallies.push_back(tally);
-    rewards = Hull(rewards, {tally.reward, tally.reward});
-  }
-  const size_t stranded = discount_ == 1 ? CountStranded(tallies, lattice_.actions()) : 0;
+  const Table table(InOrder(), lattice_.actions());
+  const Interval rewards = table.rewards();
+  const size_t stranded = discount_ == 1 ? table.CountStranded() : 0;
   const double worst = rewards.lo / (1 - std::min(discount_, kSafeDiscount));
   Table::Objective objective{.untried_value = -kInfinity,
                              .unvisited_value = worst,
                              .tolerance = kRestingChange * rewards.magnitude()};
-  bool converged = tallies.empty();
-  const Table table(std::move(tallies), lattice_.actions());
+  bool converged = tallies_.empty();
   const QbPolicy& before = estimate_->frozen();
   std::vector<QbEntry> entries(before.entries, before.entries + before.entry_count);
   co_yield {};
@@ -96,13 +80,15 @@ bool VertexValueIteration::Work() {
   return published_ != changes_;
 }
 
-size_t VertexValueIteration::memory_bytes() const { return tallies_.size() * kBytesAMove; }
+size_t VertexValueIteration::memory_bytes() const { return moves_ * kBytesAMove; }
 
 void VertexValueIteration::SaveValues(ArchiveWriter& archive) const {
-  archive.Write<uint64_t>(tallies_.size());
-  for (const auto& [key, tally] : tallies_) {
-    for (const uint64_t end : {tally.from, tally.to}) archive.Write(end);
-    for (const double x : {tally.count, tally.reward, tally.discount}) archive.Write(x);
+  archive.Write<uint64_t>(moves_);
+  for (const std::span<const Tally> tallies : InOrder()) {
+    for (const Tally& tally : tallies) {
+      for (const uint64_t end : {tally.from, tally.to}) archive.Write(end);
+      for (const double x : {tally.count, tally.reward, tally.discount}) archive.Write(x);
+    }
   }
 }
 
@@ -110,11 +96,8 @@ bool VertexValueIteration::LoadValues(ArchiveReader& archive) {
   for (auto count = archive.Read<uint64_t>(); count > 0 && archive.ok(); --count) {
     const Tally tally{archive.Read<uint64_t>(), archive.Read<uint64_t>(), archive.Read<double>(),
                       archive.Read<double>(), archive.Read<double>()};
-    if (tally.from >= lattice_.pairs() || !Interval{1e-100, 0x1p64}.Contains(tally.count) ||
-        !std::isfinite(tally.reward) || !Interval{0, 1}.Contains(tally.discount)) {
-      return false;
-    }
-    tallies_[{tally.from, tally.to}] = tally;
+    if (tally.from >= lattice_.pairs() || !tally.sound()) return false;
+    TallyOf(tallies_[tally.from], tally.from, tally.to) = tally;
   }
   return archive.ok();
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <map>
 #include <optional>
 
+#include "absl/container/flat_hash_map.h"
 #include "server/estimate/table.h"
 #include "server/estimate/vertices/vertex_method.h"
 
@@ -22,9 +22,12 @@ class VertexValueIteration final : public VertexMethod {
   void Learn(uint64_t pair, const Transition& transition) override;
   void SaveValues(ArchiveWriter& archive) const override;
   bool LoadValues(ArchiveReader& archive) override;
+  Tally& TallyOf(std::vector<Tally>& tallies, uint64_t from, uint64_t to);
+  std::vector<std::span<const Tally>> InOrder() const;
   Task Solve();
 
-  std::map<std::pair<uint64_t, uint64_t>, Tally> tallies_;  // by `from` and `to`
+  absl::flat_hash_map<uint64_t, std::vector<Tally>> tallies_;  // by pair
+  size_t moves_ = 0;                                           // the tallies of all
   std::optional<Task> task_;
 };
 

@@ -81,9 +81,12 @@ absl::StatusOr<v1::BackupResponse> Backup(Registry& registry, const std::string&
   const absl::Cleanup tidy = [&] { fs::remove_all(partial, error); };
   v1::BackupResponse report;
   QB_RETURN_IF_ERROR(CopyStores(registry, partial, cancelled, report));
-  const fs::path replaced = home / ".replaced";
-  fs::remove_all(replaced, error);
-  if (taken) fs::rename(home / name, replaced, error);
+  // If the server dies between the two, the old one is still there, until this name is next used.
+  const fs::path replaced = home / (".replaced-" + name);
+  if (taken) {
+    fs::remove_all(replaced, error);
+    fs::rename(home / name, replaced, error);
+  }
   fs::rename(partial, home / name, error);
   if (error) return absl::UnavailableError("cannot name the backup: " + error.message());
   QB_RETURN_IF_ERROR(storage::SyncDirectory(home));

@@ -162,13 +162,17 @@ class Agent:
         # Taken out while in use: a generator that an error has ended must not be kept.
         steps, self._steps = self._steps or self._begin(), None
         self._aim = np.array([self._random.uniform(x.min, x.max) for x in self.spec.parameters])
-        for step in islice(steps, count):
-            if step.age < self._states.past.depth:
-                continue  # its past values are guesses
-            action = self._states.action(step.action)
-            self._controller.record(
-                step.state, action, step.reward, step.next_state, step.terminated
-            )
+        # Held back until the round ends, so that a seed gives the same run on any machine.
+        taken = []
+        try:
+            for step in islice(steps, count):
+                if step.age >= self._states.past.depth:  # before, its past values are guesses
+                    taken.append((step, self._states.action(step.action)))
+        finally:
+            for step, action in taken:
+                self._controller.record(
+                    step.state, action, step.reward, step.next_state, step.terminated
+                )
         self._steps = steps
 
     def _begin(self) -> Iterator[rollouts.Step]:
