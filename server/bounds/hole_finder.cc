@@ -11,7 +11,7 @@ constexpr uint32_t kProbesAGroupMember = 256;
 constexpr int kFewestProbes = 4096;
 // Of Lending::max_bytes, a quarter is for probes in a heap that may be half full, and the rest for
 // leases, each also in a leaf that may be.
-constexpr size_t kBytesAProbe = size_t{4} * 32;
+constexpr size_t kBytesAProbe = size_t{4} * 80;
 constexpr size_t kBytesALease = size_t{4} * 384 / 3;
 
 // A sample at another one's successor narrows that one too, which makes a smaller hole worth it.
@@ -32,24 +32,35 @@ HoleFinder::HoleFinder(Space space, const Point& weights)
   for (int i = 0; i < space_.size(); ++i) diameter_ += weights[i] * space_.axes[i].range.width();
 }
 
-HoleFinder::Probe HoleFinder::Scored(Probe probe, const Locate& locate,
-                                     const Terrain& terrain) const {
-  const Point point = locate(probe);
-  double radius = leased_.Lowest(point, {.ceiling = diameter_, .flat = true}).value;
-  if (terrain.tree != nullptr) {
-    radius = terrain.tree->Lowest(point, {.ceiling = radius, .flat = true}).value;
-  }
-  probe.score = radius * (terrain.width ? terrain.width(point) : 1);
-  if (probe.follows != PyramidTree::kNone) probe.score *= kSuccessorBonus;
+double HoleFinder::ScoreOf(const Probe& probe, const Point& point) const {
+  double score = probe.radius * probe.width;
+  if (probe.follows != PyramidTree::kNone) score *= kSuccessorBonus;
   // The ends of an action axis are often where the upper bound peaks, so they are not held back.
   for (int i = 0; i < space_.states; ++i) {
     const Axis& axis = space_.axes[i];
     if (axis.kind != Axis::Kind::kContinuous) continue;
     const double weight = leased_.weights()[i];
     const double wall = weight * std::min(point[i] - axis.range.lo, axis.range.hi - point[i]);
-    const double reach = std::min(kWallReach * radius, weight * axis.range.width() / 2);
-    if (wall < reach) probe.score *= 0.5 + 0.5 * wall / reach;
+    const double reach = std::min(kWallReach * probe.radius, weight * axis.range.width() / 2);
+    if (wall < reach) score *= 0.5 + 0.5 * wall / reach;
   }
+  return score;
+}
+
+HoleFinder::Probe HoleFinder::Scored(Probe probe, const Locate& locate, const Terrain& terrain,
+                                     double bar) const {
+  const Point point = locate(probe);
+  const auto shrink_to = [&](const PyramidTree& tree) {
+    const double ceiling = std::min(probe.radius, diameter_);
+    probe.radius = tree.Lowest(point, {.ceiling = ceiling, .flat = true}).value;
+  };
+  shrink_to(leased_);
+  probe.score = ScoreOf(probe, point);
+  if (probe.surveyed == calls_ || probe.score < bar) return probe;
+  if (terrain.tree != nullptr) shrink_to(*terrain.tree);
+  if (terrain.width) probe.width = terrain.width(point);
+  probe.surveyed = calls_;
+  probe.score = ScoreOf(probe, point);
   return probe;
 }
 
@@ -67,9 +78,11 @@ Point HoleFinder::TakeBest(Probes& probes, const Locate& locate, const Terrain& 
   for (int tries = 0; !probes.empty() && best.score < kNearlyBest * probes.top().score &&
                       (tries < kMostRescores || best.score <= 0);
        ++tries) {
-    Probe next = Scored(probes.top(), locate, terrain);
+    Probe next = probes.top();
     probes.pop();
-    if (best < next) std::swap(best, next);
+    const bool may_wait = tries < kMostRescores - 1 && !probes.empty();
+    next = Scored(next, locate, terrain, may_wait ? kNearlyBest * probes.top().score : 0);
+    if (next.surveyed == calls_ && best < next) std::swap(best, next);
     if (next.score > 0) probes.push(next);
   }
   const Point point = locate(best);
@@ -96,7 +109,9 @@ std::vector<HoleFinder::Probe> HoleFinder::ExpireLeases(const Terrain& terrain) 
       continue;
     // A hole has opened again, so the scores are no longer upper bounds.
     probes_ = {};
-    if (overdue && lease.probe && terrain.tree != nullptr) returned.push_back(*lease.probe);
+    if (overdue && lease.probe && terrain.tree != nullptr) {
+      returned.push_back({.index = lease.probe->index, .follows = lease.probe->follows});
+    }
   }
   leased_ = PyramidTree(space_, leased_.weights());
   for (const Lease& lease : leases_) leased_.Insert(lease.point, [](int) { return true; });
@@ -105,6 +120,7 @@ std::vector<HoleFinder::Probe> HoleFinder::ExpireLeases(const Terrain& terrain) 
 
 std::vector<Point> HoleFinder::Anywhere(int count, const Terrain& terrain) {
   const std::lock_guard lock(mutex_);
+  ++calls_;
   const std::vector<Probe> returned = ExpireLeases(terrain);
   const Box box = space_.box();
   const int samples = terrain.samples == nullptr ? 0 : terrain.samples->size();
@@ -139,6 +155,7 @@ std::vector<Point> HoleFinder::Anywhere(int count, const Terrain& terrain) {
 std::vector<Point> HoleFinder::Among(int count, const Terrain& terrain,
                                      const std::function<std::vector<Point>(uint64_t)>& draw) {
   const std::lock_guard lock(mutex_);
+  ++calls_;
   ExpireLeases(terrain);
   const std::vector<Point> choices = draw(drawn_);
   drawn_ += choices.size();

@@ -43,6 +43,10 @@ class HoleFinder {
     double score = 0;
     uint32_t index = 0;
     int follows = PyramidTree::kNone;  // the sample whose successor is its state
+    // What the score was made of, and in which call the terrain was last looked at.
+    double radius = kInfinity;
+    double width = 1;
+    uint32_t surveyed = 0;
 
     bool operator<(const Probe& other) const { return score < other.score; }
   };
@@ -56,7 +60,9 @@ class HoleFinder {
 
   using Locate = std::function<Point(const Probe&)>;
 
-  Probe Scored(Probe probe, const Locate& locate, const Terrain& terrain) const;
+  double ScoreOf(const Probe& probe, const Point& point) const;
+  // With a fresh score, or else one that is below `bar` and no lower than the fresh one.
+  Probe Scored(Probe probe, const Locate& locate, const Terrain& terrain, double bar = 0) const;
   void Enter(std::vector<Probe> fresh, const Locate& locate, const Terrain& terrain,
              Probes& probes) const;
   Point TakeBest(Probes& probes, const Locate& locate, const Terrain& terrain);
@@ -69,6 +75,7 @@ class HoleFinder {
   PyramidTree leased_;
   std::deque<Lease> leases_;
   Probes probes_;
+  uint32_t calls_ = 0;
   uint32_t drawn_ = 0;
   int followed_ = 0;  // samples whose successors have their probes
 };

@@ -5,19 +5,18 @@ import sys
 
 from certificates import cart_gap, gap, race, widths
 from control import TASKS, control, final, sb3
+from interfaces import command, page, python
 from meshes import mesh
-from scale import evaluate, growth, log
-from speed import latency, python
+from scale import evaluate, fresh, growth, log
+from speed import latency, local
 
-DEFAULT = {"widths": widths, "control": control, "gap": gap, "latency": latency, "python": python}
-DEFAULT |= {"log": log, "evaluate": evaluate}
+DEFAULT = {
+    part.__name__: part
+    for part in (widths, control, gap, latency, python, command, page, log, fresh)
+}
 PARTS = DEFAULT | {
-    "growth": growth,
-    "race": race,
-    "mesh": mesh,
-    "final": final,
-    "sb3": sb3,
-    "cart-gap": cart_gap,
+    part.__name__.replace("_", "-"): part
+    for part in (race, growth, evaluate, mesh, local, final, sb3, cart_gap)
 }
 
 

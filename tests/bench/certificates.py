@@ -41,9 +41,9 @@ def race(_: Namespace) -> None:
         program = _compile_baseline(directory)
         for plant, (theirs, target) in RACE.items():
             width, time = _baseline(program, plant, theirs, "suggested")
-            count, report = theirs // 40, {"average_width": math.inf}
+            count, report = theirs // 25, {"average_width": math.inf}
             while report["average_width"] > target:
-                count = count * 11 // 10
+                count = count * 21 // 20
                 with Server() as server:
                     report = server.plant(f"{plant} --transitions {count} --sample suggested")
             ours = report["training_seconds"]

@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import qbound
@@ -22,7 +23,19 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def typical(work: Callable[[], object], repeats: int) -> float:
+    return median(seconds(work) for _ in range(repeats))
+
+
+def client_speed(what: str) -> list[dict[str, Any]]:
+    """The findings of the program that times the C++ client."""
+    output = subprocess.check_output([ROOT / "build/tests/client_speed", what], text=True)
+    return [json.loads(line) for line in output.splitlines()]
+
+
 class Server(qbound.LocalServer):
+    http = ""  # the address that it was given for that
+
     def __enter__(self) -> "Server":
         return self
 
@@ -33,6 +46,10 @@ class Server(qbound.LocalServer):
     def peak_mib(self) -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+
+    def command(self, *words: object) -> None:
+        command = ["qbound", "--server", self.address, *map(str, words)]
+        subprocess.run(command, check=True, capture_output=True)
 
     def plant(self, words: str) -> dict[str, Any]:
         """The report of `qbound plant`, which it also prints when it misses a gap."""

@@ -107,9 +107,11 @@ class EpisodeSampler {
 
 // A simulator outruns the learners, so it waits for them between rounds. Rounds that grow with the
 // log keep the cost of all the waits proportional to that of the last.
-uint64_t RoundSize(uint64_t logged, Sampling sampling) {
+uint64_t RoundSize(uint64_t logged, Sampling sampling, const v1::Spec& spec) {
   if (sampling == Sampling::kRandom) return std::clamp<uint64_t>(logged, 250, 100'000);
-  return std::clamp<uint64_t>(logged / (sampling == Sampling::kOnline ? 10 : 4), 10, 100'000);
+  // Under value slopes a batch of suggestions spreads itself, so it may be larger.
+  const int share = sampling == Sampling::kOnline ? 10 : spec.has_value_slopes() ? 2 : 4;
+  return std::clamp<uint64_t>(logged / share, 10, 100'000);
 }
 
 double MeasureGap(Session& session, const plants::Plant& plant, const std::string& store,
@@ -152,8 +154,8 @@ TrainingResult RunRounds(Session& session, const plants::Plant& plant, const v1:
     // The last rounds are short, or several simulators would each go a round past the gap.
     const double part = plan.gap ? std::clamp(2 * (*result.gap / *plan.gap - 1), 0.125, 1.0) : 1;
     const auto basis = static_cast<uint64_t>(part * (store.transitions() + result.transitions));
-    const uint64_t count =
-        std::min(RoundSize(basis, plan.sampling), plan.transitions - result.transitions);
+    const uint64_t count = std::min(RoundSize(basis, plan.sampling, store.spec()),
+                                    plan.transitions - result.transitions);
     sampler.Gather(count, result);
     result.transitions += count;
   }
