@@ -1,7 +1,12 @@
+FROM mambaorg/micromamba:2 AS conda
+
 FROM debian:bookworm-slim AS build
 WORKDIR /src
+COPY --from=conda /bin/micromamba /usr/local/bin/
 COPY .ci/install .ci/install
-RUN .ci/install build && apt-get install -y --no-install-recommends busybox
+COPY deploy/image/toolchain deploy/image/toolchain
+RUN .ci/install build && apt-get install -y --no-install-recommends binutils busybox ca-certificates \
+ && deploy/image/toolchain
 COPY . .
 RUN ./run build && mkdir /empty \
  && deploy/image/gather /image build/bin/qbound-server build/bin/qbound

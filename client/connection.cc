@@ -52,7 +52,7 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const Opti
   status.Update(ReadOptionFile("tls_cert", options.tls_cert, tls.pem_cert_chain));
   status.Update(ReadOptionFile("tls_key", options.tls_key, tls.pem_private_key));
   if (!status.ok()) return status;
-  if (tls.pem_root_certs.find("CERTIFICATE-----") == std::string::npos) {
+  if (!tls.pem_root_certs.contains("CERTIFICATE-----")) {
     return absl::InvalidArgumentError("tls_ca: must be a PEM certificate");
   }
   return grpc::SslCredentials(tls);
@@ -84,8 +84,7 @@ struct Connection::Redirects {
 
 absl::StatusOr<Connection> Connection::Open(Options options) {
   const std::string& address = options.address;
-  if (address.find(':') == std::string::npos || address.starts_with("http://") ||
-      address.starts_with("https://")) {
+  if (!address.contains(':') || address.starts_with("http://") || address.starts_with("https://")) {
     return absl::InvalidArgumentError("address: must be HOST:PORT, such as 127.0.0.1:7340");
   }
   if (absl::Status status = LoadToken(options); !status.ok()) return status;

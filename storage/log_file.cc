@@ -97,9 +97,10 @@ absl::Status LogFile::SyncRecovered() {
 }
 
 SQLite::Statement& LogFile::Prepared(Statement which) {
-  auto& statement = statements_[static_cast<int>(which)];
+  auto& statement = statements_[std::to_underlying(which)];
   if (!statement) {
-    statement = std::make_unique<SQLite::Statement>(*writer_, kStatements[static_cast<int>(which)]);
+    statement =
+        std::make_unique<SQLite::Statement>(*writer_, kStatements[std::to_underlying(which)]);
   }
   statement->tryReset();
   return *statement;
@@ -118,7 +119,8 @@ absl::Status LogFile::Transact(const std::function<absl::Status(uint64_t& end)>&
     }
   };
   return Guarded(path_, [&] {
-    SQLite::Transaction transaction(*writer_);
+    // A reader may hold the write lock for a moment, and SQLite waits for it only before a read.
+    SQLite::Transaction transaction(*writer_, SQLite::TransactionBehavior::IMMEDIATE);
     const absl::Cleanup on_failure = release;
     uint64_t end = End();
     if (end < size_) return absl::DataLossError(path_.string() + " has lost its end");

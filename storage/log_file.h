@@ -5,6 +5,7 @@
 #include <mutex>
 #include <shared_mutex>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "storage/stubs.h"
@@ -80,7 +81,7 @@ class LogFile {
   // It is declared first so that it closes last.
   std::mutex writing_;
   std::unique_ptr<SQLite::Database> writer_;
-  std::array<std::unique_ptr<SQLite::Statement>, static_cast<int>(Statement::kCount)> statements_;
+  std::array<std::unique_ptr<SQLite::Statement>, std::to_underlying(Statement::kCount)> statements_;
   std::mutex reading_;
   std::unique_ptr<SQLite::Database> reader_;
 };

@@ -56,7 +56,7 @@ absl::Status ReadStoreFiles(const DataDirectory& directory, int64_t number, cons
 }
 
 absl::Status StoreFileWriter::Append(const std::string& kind, std::string_view bytes) {
-  if (std::ranges::count(kStoreFileKinds, kind) == 0) {
+  if (!std::ranges::contains(kStoreFileKinds, kind)) {
     return absl::InvalidArgumentError("chunk.file: is of no known kind; upgrade this shard");
   }
   const std::filesystem::path path = directory_.FilePath(number_, kind);

@@ -101,7 +101,7 @@ void AdoptColumns(const v1::Spec& spec, const Sheet& sheet, Columns& columns) {
   for (const std::string& name : AxisColumns(columns)) taken.push_back(sheet.Column(name));
   const auto has = [&](const std::string& name) {
     const std::optional<int> column = sheet.Find(name);
-    return column && std::ranges::count(taken, *column) == 0;
+    return column && !std::ranges::contains(taken, *column);
   };
   const auto adopt = [&](std::string& role, const char* name) {
     if (role.empty() && has(name)) role = name;

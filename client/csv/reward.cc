@@ -40,7 +40,7 @@ std::vector<std::string> RewardColumns(const std::string& text, const v1::Spec& 
                                        const Sheet& sheet) {
   std::vector<std::string> known = TransitionNames(spec);
   const auto is_extra = [&](const std::string& word) {
-    return std::ranges::count(known, word) == 0 && sheet.Find(word);
+    return !std::ranges::contains(known, word) && sheet.Find(word);
   };
   if (is_extra(text)) return {text};
   std::vector<std::string> extras;

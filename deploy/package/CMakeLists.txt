@@ -5,6 +5,14 @@ set(here ${CMAKE_CURRENT_BINARY_DIR})
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME programs)
 install(TARGETS qbound qbound-server)
+# The compiler's runtime is newer than Debian's, so the programs bring it along.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6
+                OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+execute_process(COMMAND ${CMAKE_STRIP} -o ${here}/libstdc++.so.6 ${runtime}
+                COMMAND_ERROR_IS_FATAL ANY)
+install(FILES ${here}/libstdc++.so.6 DESTINATION lib/qbound)
+install(FILES /usr/share/doc/libstdc++6/copyright TYPE DOC RENAME copyright.libstdc++ OPTIONAL)
+set_target_properties(qbound qbound-server PROPERTIES INSTALL_RPATH $ORIGIN/../lib/qbound)
 # systemd finds a bare name in /usr/bin and in /usr/local/bin.
 install(CODE "
   foreach(shell bash zsh fish)
@@ -31,7 +39,7 @@ foreach(part client proto frozen)
   set_target_properties(qbound_${part} PROPERTIES EXPORT_NAME ${part} POSITION_INDEPENDENT_CODE ON)
   install(TARGETS qbound_${part} EXPORT qbound-targets INCLUDES DESTINATION ${headers})
 endforeach()
-target_compile_features(qbound_client INTERFACE cxx_std_20)
+target_compile_features(qbound_client INTERFACE cxx_std_23)
 foreach(folder client server/frozen)
   file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.h)
   install(FILES ${files} DESTINATION ${headers}/${folder})

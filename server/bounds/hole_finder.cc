@@ -76,12 +76,11 @@ Point HoleFinder::TakeBest(Probes& probes, const Locate& locate, const Terrain& 
   Probe best{.score = -1};
   // Probes at sampled points are dropped for good, so passing over any number of them is paid for.
   for (int tries = 0; !probes.empty() && best.score < kNearlyBest * probes.top().score &&
-                      (tries < kMostRescores || best.score <= 0);
-       ++tries) {
+                      (tries < kMostRescores || best.score <= 0);) {
     Probe next = probes.top();
     probes.pop();
-    const bool may_wait = tries < kMostRescores - 1 && !probes.empty();
-    next = Scored(next, locate, terrain, may_wait ? kNearlyBest * probes.top().score : 0);
+    next = Scored(next, locate, terrain, probes.empty() ? 0 : kNearlyBest * probes.top().score);
+    tries += next.surveyed == calls_ ? 1 : 0;
     if (next.surveyed == calls_ && best < next) std::swap(best, next);
     if (next.score > 0) probes.push(next);
   }

@@ -199,7 +199,7 @@ std::optional<Remedy> RemedyByNoise(const Declaration& declaration, const Confli
     return Smallest(declaration, conflict, excess, {reward});
   }
   if (declaration.space.axes[conflict.output].discrete()) return std::nullopt;
-  const auto raise = [&](double Axis::*noise) -> Loosen {
+  const auto raise = [&](double Axis::* noise) -> Loosen {
     return [&, noise](Declaration& d, double by) {
       d.space.axes[conflict.output].*noise += by * size;
     };

@@ -58,8 +58,7 @@ std::optional<Conflict> Repeats::Check(int sample, const Transition& step) {
   if (first.terminated != step.terminated) {
     // At a declared edge, noise may decide. The edges are checked on their own.
     const Transition& ended = step.terminated ? step : first;
-    const auto noisy = [](const Axis& axis) { return axis.sensor_noise + axis.disturbance > 0; };
-    if (std::ranges::any_of(space.axes, noisy)) return std::nullopt;
+    if (std::ranges::any_of(space.axes, &Axis::noisy)) return std::nullopt;
     return Conflict{
         .reason = absl::StrFormat("transitions %d and %d have equal inputs, but only %d terminates",
                                   first.position, step.position, ended.position),

@@ -4,5 +4,3 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 qbound_library(qbound_estimate SOURCES ${sources}
   USES qbound_space qbound_parallel qbound_frozen)
 target_link_libraries(qbound_estimate PRIVATE absl::flat_hash_map absl::flat_hash_set Eigen3::Eigen)
-# GCC takes a coroutine's locals for fields that other files can see.
-target_compile_options(qbound_estimate PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

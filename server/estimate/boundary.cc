@@ -141,7 +141,7 @@ class LogisticSearch {
     for (uint16_t f = 1; f < static_cast<uint16_t>(factors_.cols()); ++f) {
       for (uint16_t g = 0; g < f; ++g) {
         const double score = std::pow(gradients(f, g), 2) / (information(f, g) + floor(f, g));
-        if (score > 0 && std::ranges::count(best_.terms, Pair{f, g}) == 0) {
+        if (score > 0 && !std::ranges::contains(best_.terms, Pair{f, g})) {
           ranked.push_back({-score / Price({f, g}), {f, g}});
         }
       }

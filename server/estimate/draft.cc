@@ -34,15 +34,15 @@ QbPolicy Draft::view() const {
 }
 
 std::vector<uint8_t> Draft::Pack() const {
+  static_assert(sizeof(QbImageHeader) % 8 == 0);
   QbImageHeader header{kQbImageVersion, states, actions(), parameters};
   std::vector<uint8_t> image(sizeof header);
   int index = 0;
   ForEachArray(*this, [&](const auto& array) {
-    const auto bytes = std::as_bytes(std::span(array));
-    const size_t offset = image.size();
     header.counts[index++] = static_cast<int32_t>(array.size());
-    image.resize(offset + Padded(bytes.size()));
-    if (!bytes.empty()) std::memcpy(&image[offset], bytes.data(), bytes.size());
+    const auto* first = reinterpret_cast<const uint8_t*>(array.data());
+    image.append_range(std::span(first, std::span(array).size_bytes()));
+    image.resize(Padded(image.size()));
   });
   std::memcpy(image.data(), &header, sizeof header);
   image.shrink_to_fit();

@@ -66,7 +66,7 @@ std::vector<Row> MotionRows(std::span<const Sample> samples, int axis) {
 // A clipped step still says that the motion reached the edge, and counts if the fit denies that.
 Task FitMotion(const Draft& draft, std::span<const Sample> samples, int i, Regression& motion) {
   std::vector<Row> rows = MotionRows(samples, i);
-  for (Task task = Regress(draft, rows, draft.size(), motion); task.Resume();) co_yield {};
+  co_yield elements_of(Regress(draft, rows, draft.size(), motion));
   const size_t free = rows.size();
   for (const Sample& s : samples) {
     const double next = s.inputs[draft.size() + i];
@@ -78,7 +78,7 @@ Task FitMotion(const Draft& draft, std::span<const Sample> samples, int i, Regre
   if (rows.size() < free + 3) co_return;
   std::ranges::sort(rows, {}, &Row::inputs);  // back into the order of time
   motion = {};
-  for (Task task = Regress(draft, rows, draft.size(), motion); task.Resume();) co_yield {};
+  co_yield elements_of(Regress(draft, rows, draft.size(), motion));
 }
 
 // Describes where episodes end by a tree or by a smooth boundary, whichever is the shorter.
@@ -105,7 +105,7 @@ Task FitEnding(const Draft& draft, std::span<const Sample> samples, Regression& 
     return candidate.factor.input < draft.size() || candidate.price > 6;
   });
   Boundary boundary;
-  for (Task task = FitBoundary(rows, dictionary, boundary); task.Resume();) co_yield {};
+  co_yield elements_of(FitBoundary(rows, dictionary, boundary));
   if (!(boundary.cost < tree_cost)) co_return;
   const auto endings = std::ranges::count(rows, 1, &Row::target);
   const auto foreseen = std::ranges::count_if(rows, [&](const Row& row) {
@@ -136,18 +136,18 @@ Task FitOutputs(std::span<const Sample> samples, Draft& draft) {
   for (const Sample& s : samples) {
     if (learned && !s.terminated) rows.push_back(RowOf(s, s.reward));
   }
-  std::vector<Task> fits;
-  fits.push_back(Regress(draft, rows, inputs, reward));
-  fits.push_back(FitEnding(draft, samples, ending));
+  std::vector<Job> fits;
+  fits.emplace_back(Regress(draft, rows, inputs, reward));
+  fits.emplace_back(FitEnding(draft, samples, ending));
   for (int i = 0; i < draft.states; ++i) {
     if (const int source = draft.axes[i].previous; source >= 0) {
       motions[i].formula = {{{kQbLine, source, 0, 1}, {kQbLine, i, 0, 1}}, {{1, {1}}, {-1, {2}}}};
       motions[i].seen = {-1, 1};
     } else if (!draft.IsParameter(i)) {
-      fits.push_back(FitMotion(draft, samples, i, motions[i]));
+      fits.emplace_back(FitMotion(draft, samples, i, motions[i]));
     }
   }
-  for (Task task = Together(std::move(fits)); task.Resume();) co_yield {};
+  co_yield elements_of(Together(std::move(fits)));
 
   for (const Regression& motion : motions) {
     AppendOutput(motion, motion.seen.Widened((motion.exact ? 4 : 0.5) * motion.seen.width()),
@@ -165,7 +165,7 @@ Task FitOutputs(std::span<const Sample> samples, Draft& draft) {
     rows.push_back({s.inputs.data(), s.reward - range.Clamp(reward.At(s.inputs.data()))});
   }
   Regression final_reward;
-  for (Task task = Regress(draft, rows, inputs, final_reward); task.Resume();) co_yield {};
+  co_yield elements_of(Regress(draft, rows, inputs, final_reward));
   AppendOutput(final_reward, final_reward.seen, draft);
 }
 
@@ -198,10 +198,10 @@ Task FitModel(std::vector<Sample> samples, Draft& draft) {
   const auto off_beat = [](const Sample& s) { return std::abs(s.periods - 1) > 0.2; };
   if (10 * std::ranges::count_if(samples, off_beat) > std::ssize(samples)) {
     Draft rough = draft;
-    for (Task task = FitOutputs(samples, rough); task.Resume();) co_yield {};
+    co_yield elements_of(FitOutputs(samples, rough));
     for (Sample& sample : samples) Retime(rough.view().model, sample);
   }
-  for (Task task = FitOutputs(samples, draft); task.Resume();) co_yield {};
+  co_yield elements_of(FitOutputs(samples, draft));
 }
 
 }  // namespace qbound

@@ -78,14 +78,14 @@ Task Planner::Guess(const QbPolicy& previous, std::vector<float>& values) const 
 }
 
 Task Planner::SolveValues() {
-  for (Task task = Guess(order_.previous->frozen(), draft_.values); task.Resume();) co_yield {};
+  co_yield elements_of(Guess(order_.previous->frozen(), draft_.values));
   Graph::Objective objective{.discount = draft_.settings.discount,
                              .outside_cost = draft_.settings.outside_cost,
                              .tolerance = 2e-3,
                              .max_sweeps = 600};
   bool converged = false;
   if (order_.discount < 1 || std::ranges::any_of(samples_, &Sample::terminated)) {
-    for (Task task = graph_.Solve(objective, draft_.values, converged); task.Resume();) co_yield {};
+    co_yield elements_of(graph_.Solve(objective, draft_.values, converged));
   }
   for (size_t v = 0; v < draft_.values.size() && order_.discount == 1; ++v) {
     converged &= draft_.coverage[v] * std::abs(draft_.values[v]) < kEndless;
@@ -94,7 +94,7 @@ Task Planner::SolveValues() {
   problem_ = kDivergence;
   draft_.settings.discount = objective.discount = kSafeDiscount;
   std::ranges::fill(draft_.values, 0);
-  for (Task task = graph_.Solve(objective, draft_.values, converged); task.Resume();) co_yield {};
+  co_yield elements_of(graph_.Solve(objective, draft_.values, converged));
 }
 
 Task Planner::SolveExplorer(const std::vector<float>& density, Draft& explorer) {
@@ -109,9 +109,9 @@ Task Planner::SolveExplorer(const std::vector<float>& density, Draft& explorer) 
   explorer.settings.outside_cost = 0;
   const Graph::Objective objective{explorer.settings.discount, explorer.settings.outside_cost,
                                    bonus, 0.05, 48};
-  for (Task task = Guess(order_.previous->explorer(), explorer.values); task.Resume();) co_yield {};
+  co_yield elements_of(Guess(order_.previous->explorer(), explorer.values));
   bool converged = false;
-  for (Task task = graph_.Solve(objective, explorer.values, converged); task.Resume();) co_yield {};
+  co_yield elements_of(graph_.Solve(objective, explorer.values, converged));
 }
 
 // Chooses the frame, and fits the model.
@@ -129,12 +129,11 @@ Task Planner::Identify() {
   const size_t stale = std::ranges::count_if(witnesses, kIsStale);
   const size_t spared = stale > 0 ? std::min<size_t>(witnesses.size() - stale, 1000) : 0;
   Thin(order_.space, 400 + witnesses.size() / 3, spared, witnesses);
-  Task fit = FitModel(ToSamples(draft_.view(), lifted()), draft_);
-  while (fit.Resume()) co_yield {};
+  co_yield elements_of(FitModel(ToSamples(draft_.view(), lifted()), draft_));
 }
 
 Task Planner::Run() {
-  for (Task task = Identify(); task.Resume();) co_yield {};
+  co_yield elements_of(Identify());
   const bool free = draft_.outputs[draft_.states + kQbReward].hi >= 0;
   draft_.settings.discount = free && order_.discount == 1 ? kImpatientDiscount : order_.discount;
   ChooseLevels(order_.moves, draft_);
@@ -148,21 +147,20 @@ Task Planner::Run() {
   const std::vector<float> density = SampleDensity(samples_, draft_);
   for (const float nearby : density) draft_.coverage.push_back(1 - std::exp(-2 * nearby));
   co_yield {};
-  for (Task task = graph_.Build(draft_.view()); task.Resume();) co_yield {};
+  co_yield elements_of(graph_.Build(draft_.view()));
 
   Draft explorer = draft_;
-  for (Task task = SolveValues(); task.Resume();) co_yield {};
+  co_yield elements_of(SolveValues());
 
   const int takes = static_cast<int>(std::clamp(order_.moves / 4000, 12.0, 48.0));
-  for (Task task = AddRegulator(samples_, takes, draft_); task.Resume();) co_yield {};
-  for (Task task = SolveExplorer(density, explorer); task.Resume();) co_yield {};
+  co_yield elements_of(AddRegulator(samples_, takes, draft_));
+  co_yield elements_of(SolveExplorer(density, explorer));
   draft_.settings.depth = ChooseDepth(moves, draft_);
 
   const Estimate& previous = *order_.previous;
   bool stays = false;
   if (!previous.empty() && previous.problem() == problem_ && !Aimless(previous.frozen().model)) {
-    Task audition = Audition(previous.frozen(), draft_.view(), samples_, takes, stays);
-    while (audition.Resume()) co_yield {};
+    co_yield elements_of(Audition(previous.frozen(), draft_.view(), samples_, takes, stays));
   }
   result_ = Estimate::Open(
       order_.space,

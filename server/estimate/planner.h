@@ -29,12 +29,12 @@ class Planner {
   static constexpr size_t kBytesPerVertex = 80;  // besides its moves
 
   explicit Planner(Order order)
-      : order_(std::move(order)), lifted_(Lift(order_.space)), task_(Run()) {}
+      : order_(std::move(order)), lifted_(Lift(order_.space)), job_(Run()) {}
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
 
   // Does one slice. Returns false after the last.
-  bool Work() { return task_.Resume(); }
+  bool Work() { return job_.Resume(); }
 
   const std::shared_ptr<const Estimate>& result() const { return result_; }
 
@@ -56,7 +56,7 @@ class Planner {
   Graph graph_;
   std::string problem_;
   std::shared_ptr<const Estimate> result_;
-  Task task_;
+  Job job_;
 };
 
 }  // namespace qbound

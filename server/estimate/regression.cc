@@ -98,7 +98,7 @@ Task FindPlainLaw(std::span<const Row> rows, const std::vector<Candidate>& dicti
     if (miss(trial) > 0.5 * last) co_return;
     last = miss(trial);
     const std::vector<Row> kept = BestFitted(rows, trial, kMost);
-    for (Task t = FitFormula(kept, dictionary, max_terms, trial.formula); t.Resume();) co_yield {};
+    co_yield elements_of(FitFormula(kept, dictionary, max_terms, trial.formula));
   }
   regression.formula = std::move(trial.formula);
   found = true;
@@ -113,8 +113,7 @@ Task FitRows(const Draft& draft, std::vector<Row> rows, int inputs, Regression& 
   const double negligible = 1e-3 * regression.seen.width() + 1e-12;
   const int max_terms = 1 + static_cast<int>(std::min(n / 2, 8 + 1.2 * std::sqrt(n)));
   const std::vector<Candidate> dictionary = Dictionary(draft, rows, inputs);
-  for (Task t = FitFormula(rows, dictionary, max_terms, regression.formula); t.Resume();)
-    co_yield {};
+  co_yield elements_of(FitFormula(rows, dictionary, max_terms, regression.formula));
   std::vector<Row> residuals = Residuals(rows, regression);
   regression.exact = std::sqrt(SquaredTargets(residuals) / n) <= negligible;
 
@@ -123,8 +122,7 @@ Task FitRows(const Draft& draft, std::vector<Row> rows, int inputs, Regression& 
   const bool wild = SquaredTargets(residuals) > 0.6 * n * tame * tame;
   std::vector<Row> kept = wild ? BestFitted(rows, regression, 0.97) : rows;
   if (!regression.exact && (WeighByPrecision(regression, inputs, kept) || wild)) {
-    for (Task t = FitFormula(kept, dictionary, max_terms, regression.formula); t.Resume();)
-      co_yield {};
+    co_yield elements_of(FitFormula(kept, dictionary, max_terms, regression.formula));
     residuals = Residuals(rows, regression);
   }
   co_yield {};
@@ -132,8 +130,8 @@ Task FitRows(const Draft& draft, std::vector<Row> rows, int inputs, Regression& 
     // Where nearly every reward is predicted exactly there is no noise, and one exception is news.
     bool trusted = inputs > draft.size() && Quantile(residuals, 0.8) <= negligible;
     if (inputs > draft.size() && n >= 100) {
-      Task search = FindPlainLaw(rows, dictionary, max_terms, negligible, regression, trusted);
-      while (search.Resume()) co_yield {};
+      co_yield elements_of(
+          FindPlainLaw(rows, dictionary, max_terms, negligible, regression, trusted));
       residuals = Residuals(rows, regression);
     }
     regression.tree = trusted ? GrowTree(residuals, {.preference = std::vector<double>(inputs, 1),
@@ -147,12 +145,11 @@ Task FitRows(const Draft& draft, std::vector<Row> rows, int inputs, Regression& 
 }  // namespace
 
 Task Regress(const Draft& draft, std::vector<Row> rows, int inputs, Regression& regression) {
-  for (Task task = FitRows(draft, rows, inputs, regression); task.Resume();) co_yield {};
+  co_yield elements_of(FitRows(draft, rows, inputs, regression));
   const bool ages = std::ranges::any_of(rows, &Row::age);
   if (ages && !regression.exact) {
     Regression young;
-    Task fit = FitRows(draft, Rejuvenate(draft, rows), inputs, young);
-    while (fit.Resume()) co_yield {};
+    co_yield elements_of(FitRows(draft, Rejuvenate(draft, rows), inputs, young));
     young.seen = Hull(young.seen, regression.seen);
     if (young.error < regression.error) regression = std::move(young);
   }

@@ -191,14 +191,14 @@ Task AddRegulator(std::span<const Sample> samples, int take_count, Draft& draft)
   const double staying = rest.reward / std::max(1 - draft.settings.discount, 1e-6);
   if (staying < planned - 0.25 * draft.settings.outside_cost) co_return;
   std::ranges::copy(*centre, draft.settings.regulator.centre);
-  for (Task task = FollowParameters(*centre, draft); task.Resume();) co_yield {};
+  co_yield elements_of(FollowParameters(*centre, draft));
   co_yield {};
 
   const Rehearsal rehearsal(policy);
   const std::vector<Take> takes = ChooseTakes(samples, policy, take_count);
-  for (Task task = TuneGains(rehearsal, takes, *centre, draft); task.Resume();) co_yield {};
+  co_yield elements_of(TuneGains(rehearsal, takes, *centre, draft));
   if (draft.settings.regulator.radius == 0) co_return;
-  for (Task task = ChooseRadius(rehearsal, takes, draft); task.Resume();) co_yield {};
+  co_yield elements_of(ChooseRadius(rehearsal, takes, draft));
 }
 
 void RefitRegulator(Draft& draft) {
@@ -219,7 +219,7 @@ void RefitRegulator(Draft& draft) {
   const double before = draft.settings.regulator.radius;
   const Rehearsal rehearsal(policy);
   const std::vector<Take> takes = ChooseTakes(samples, policy, kTakes);
-  for (Task task = ChooseRadius(rehearsal, takes, draft); task.Resume();) continue;
+  for (Job job(ChooseRadius(rehearsal, takes, draft)); job.Resume();) continue;
   draft.settings.regulator.radius = std::max(draft.settings.regulator.radius, before);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "server/estimate/draft.h"
 #include "server/estimate/frame.h"
@@ -21,10 +22,8 @@ std::vector<QbEntry> EntriesOf(const QbPolicy& policy, double reward_scale) {
 Table TableOf(std::vector<Tally> tallies, uint64_t actions) {
   std::ranges::sort(tallies, {}, [](const Tally& t) { return std::pair(t.from, t.to); });
   std::vector<std::span<const Tally>> pairs;
-  for (auto first = tallies.begin(), end = first; first != tallies.end(); first = end) {
-    while (end != tallies.end() && end->from == first->from) ++end;
-    pairs.emplace_back(first, end);
-  }
+  const auto same_pair = [](const Tally& a, const Tally& b) { return a.from == b.from; };
+  for (const auto& pair : std::views::chunk_by(tallies, same_pair)) pairs.emplace_back(pair);
   return {pairs, actions};
 }
 
@@ -106,12 +105,12 @@ Task TableMethod::Solve() {
       .untried_value = -kInfinity, .unvisited_value = worst, .tolerance = 1e-10};
   bool converged = false;
   draft.entries = EntriesOf(estimate_->frozen(), scale);
-  for (Task t = table.Solve(objective, scale, draft.entries, converged); t.Resume();) co_yield {};
+  co_yield elements_of(table.Solve(objective, scale, draft.entries, converged));
   const bool diverged = !converged && discount_ > kSafeDiscount;
   if (diverged) {
     objective.max_discount = kSafeDiscount;
     draft.entries.clear();
-    for (Task t = table.Solve(objective, scale, draft.entries, converged); t.Resume();) co_yield {};
+    co_yield elements_of(table.Solve(objective, scale, draft.entries, converged));
   }
   draft.settings.unknown_value =
       std::min(worst, std::ranges::min(draft.entries, {}, &QbEntry::value).value) - 1e-6;
@@ -120,17 +119,16 @@ Task TableMethod::Solve() {
   const double hope = explorer.settings.unknown_value = 2 * horizon;
   objective = {kSafeDiscount, 0.25 / horizon, hope, hope, 1e-3};
   explorer.entries = EntriesOf(estimate_->explorer(), scale);
-  for (Task t = table.Solve(objective, scale, explorer.entries, converged); t.Resume();)
-    co_yield {};
+  co_yield elements_of(table.Solve(objective, scale, explorer.entries, converged));
 
   estimate_ = Estimate::Open(space_, draft.Pack(), explorer.Pack(), diverged ? kDivergence : "");
   solved_ = transitions;
 }
 
 bool TableMethod::Work() {
-  if (!task_ && Due()) task_.emplace(Solve());
-  if (task_ && !task_->Resume()) task_.reset();
-  return task_ || Due();
+  if (!job_ && Due()) job_.emplace(Solve());
+  if (job_ && !job_->Resume()) job_.reset();
+  return job_ || Due();
 }
 
 void TableMethod::Save(ArchiveWriter& archive) const {

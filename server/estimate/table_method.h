@@ -47,7 +47,7 @@ class TableMethod : public Method {
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, size_t> index_;  // by `from` and `to`
   uint64_t added_ = 0;
   uint64_t solved_ = 0;  // the transitions behind `estimate_`
-  std::optional<Task> task_;
+  std::optional<Job> job_;
   std::shared_ptr<const Estimate> estimate_;
 };
 

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 #include <span>
+
+#include "server/space/z_order.h"
 
 namespace qbound {
 namespace {
@@ -14,28 +15,13 @@ struct Keyed {
   int index;
 };
 
-// The witnesses in Morton order: each further bit of a key halves a cell along the next axis.
 // The ends and beginnings of episodes are few and precious, so the first two bits keep them apart.
 std::vector<Keyed> MortonOrder(const Space& space, std::span<const Witness> witnesses) {
-  const int axes = space.size();
-  const int bits = std::min(62 / axes, 8);
-  std::array<uint64_t, 256> spread{};  // a number with its bits `axes` apart
-  for (int n = 1; n < 1 << bits; ++n) spread[n] = spread[n / 2] << axes | (n & 1);
-
-  Box hull;
-  hull.fill(kNothing);
-  for (const Witness& w : witnesses) {
-    for (int i = 0; i < axes; ++i) hull[i] = Hull(hull[i], {w.from[i] / 2, w.from[i] / 2});
-  }
-  const double cells = 1 << bits;
+  ZOrder keys(space.size());
+  for (const Witness& w : witnesses) keys.Include(w.from);
   std::vector<Keyed> order(witnesses.size());
   for (int n = 0; n < std::ssize(witnesses); ++n) {
-    uint64_t key = 0;
-    for (int i = 0; i < axes; ++i) {
-      const double width = hull[i].width();
-      const double share = width > 0 ? (witnesses[n].from[i] / 2 - hull[i].lo) / width : 0;
-      key |= spread[static_cast<int>(std::min(share * cells, cells - 1))] << (axes - 1 - i);
-    }
+    const uint64_t key = keys.Key(witnesses[n].from);
     order[n] = {key | uint64_t{witnesses[n].terminated} << 63 | uint64_t{witnesses[n].first} << 62,
                 n};
   }

@@ -29,11 +29,9 @@ void DefineFunctions(mu::Parser& parser) {
   parser.DefineInfixOprt("-", [](double x) { return -x; });
   for (auto& [name, code] : codes) {
     if (code < kQbAdd) {
-      parser.DefineFunUserData(
-          name, +[](void*, double x) { return x; }, &code);
+      parser.DefineFunUserData(name, +[](void*, double x) { return x; }, &code);
     } else {
-      parser.DefineFunUserData(
-          name, +[](void*, double x, double) { return x; }, &code);
+      parser.DefineFunUserData(name, +[](void*, double x, double) { return x; }, &code);
     }
   }
 }

@@ -32,7 +32,7 @@ void ReadConfig(const CLI::App& app, int argc, char** argv) {
   }
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
-  if (!std::ifstream(path) || text.str().find('\0') != std::string::npos) {
+  if (!std::ifstream(path) || text.str().contains('\0')) {
     throw CLI::ValidationError("--config", path + " must be readable, and UTF-8");
   }
   std::istringstream lines(absl::StrReplaceAll(text.str(), {{"\xef\xbb\xbf", ""}, {"\r", "\n"}}));

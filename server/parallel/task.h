@@ -1,56 +1,47 @@
 #pragma once
 
 #include <algorithm>
-#include <coroutine>
-#include <utility>
+#include <generator>
+#include <optional>
 #include <vector>
 
 #include "server/parallel/parallel.h"
 
 namespace qbound {
 
+struct Pause {};
+
 // A long computation written as a coroutine, which ends each slice with `co_yield {}`. It starts
 // suspended, and its reference arguments must outlive it. One task runs another by
-//   for (Task inner = Inner(); inner.Resume();) co_yield {};
-class [[nodiscard]] Task {
+//   co_yield elements_of(Inner());
+using Task = std::generator<Pause>;
+using std::ranges::elements_of;
+
+// A task that is under way.
+class Job {
  public:
-  struct Pause {};
-
-  struct promise_type {
-    Task get_return_object() { return Task(Handle::from_promise(*this)); }
-    std::suspend_always initial_suspend() { return {}; }
-    std::suspend_always final_suspend() noexcept { return {}; }
-    std::suspend_always yield_value(Pause) { return {}; }
-    void return_void() {}
-    void unhandled_exception() { throw; }
-  };
-
-  Task(Task&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
-  Task& operator=(Task&&) = delete;
-  ~Task() {
-    if (handle_) handle_.destroy();
-  }
+  explicit Job(Task task) : task_(std::move(task)) {}
 
   // Runs one slice. Returns false if the task has ended.
   bool Resume() {
-    if (!handle_.done()) handle_.resume();
-    return !handle_.done();
+    if (!at_) {
+      at_.emplace(task_.begin());
+    } else if (*at_ != task_.end()) {
+      ++*at_;
+    }
+    return *at_ != task_.end();
   }
 
  private:
-  using Handle = std::coroutine_handle<promise_type>;
-
-  explicit Task(Handle handle) : handle_(handle) {}
-
-  Handle handle_;
+  Task task_;
+  std::optional<std::ranges::iterator_t<Task>> at_;
 };
 
-// Runs tasks that share nothing that they change, side by side.
-inline Task Together(std::vector<Task> tasks) {
-  std::vector<char> going(tasks.size(), 1);
-  while (std::ranges::count(going, 1) > 0) {
-    ParallelFor(static_cast<int>(tasks.size()), 1,
-                [&](int k, int) { going[k] = tasks[k].Resume(); });
+// Runs jobs that share nothing that they change, side by side.
+inline Task Together(std::vector<Job> jobs) {
+  std::vector<char> going(jobs.size(), 1);
+  while (std::ranges::contains(going, 1)) {
+    ParallelFor(static_cast<int>(jobs.size()), 1, [&](int k, int) { going[k] = jobs[k].Resume(); });
     co_yield {};
   }
 }

@@ -22,7 +22,7 @@ absl::StatusOr<Endpoint> Endpoint::Parse(const char* flag, const std::string& te
 }
 
 std::string Endpoint::ToString() const {
-  const bool ipv6 = host.find(':') != std::string::npos;
+  const bool ipv6 = host.contains(':');
   return absl::StrFormat("%s:%d", ipv6 ? "[" + host + "]" : host, port);
 }
 

@@ -34,6 +34,7 @@ struct Axis {
   int previous = -1;                // the axis whose last value this state axis holds, if any
 
   bool discrete() const { return kind == Kind::kDiscrete; }
+  bool noisy() const { return sensor_noise + disturbance > 0; }
   bool periodic() const { return kind == Kind::kPeriodic; }
 
   // The coordinate of a user's number: NaN if the axis is discrete and has no such value.

@@ -101,7 +101,7 @@ void Registry::Reopen(const Store& down) {
   const auto entries = host_.directory->List();
   if (!entries.ok() || host_.stopping) return;
   std::shared_ptr<Store> store;
-  if (std::ranges::count(*entries, down.number(), &storage::DataDirectory::Entry::number) > 0) {
+  if (std::ranges::contains(*entries, down.number(), &storage::DataDirectory::Entry::number)) {
     store = std::make_shared<Store>(
         host_, storage::DataDirectory::Entry{down.number(), down.name(), down.record()});
     store->Load();

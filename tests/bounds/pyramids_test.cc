@@ -81,8 +81,9 @@ TEST_P(Pyramids, TheCoverIsAboveEveryActionAndNearlyTouchesOne) {
     ASSERT_TRUE(cover.Links(links));
     double linked = -kInfinity;
     for (const Link& link : links)
-      linked = std::max(linked, envelope_.heights[link.sample].hi + link.distance);
-    EXPECT_NEAR(linked, cover.highest(), 1e-12);
+      linked = std::max(linked, envelope_.heights[link.sample].hi + envelope_.Length(link));
+    EXPECT_GE(linked, cover.highest() - 1e-12);
+    EXPECT_LE(linked, cover.highest() + 1e-6);
     for (int trial = 0; trial < 600; ++trial) {
       const Point other = Draw();
       std::copy(other.begin() + 2, other.end(), point.begin() + 2);

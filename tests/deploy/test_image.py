@@ -15,10 +15,11 @@ from programs import attempt, output, running
 WORK = ROOT / "build/deploy"
 BUILDAH = ["buildah", "--root", WORK / "images", "--runroot", WORK / "run", "--storage-driver=vfs"]
 BASE = "docker.io/library/debian:bookworm-slim"
+CONDA = "docker.io/mambaorg/micromamba:2"
 
 
 def provide_base():
-    """No registry is asked: a minimal Debian from apt's mirror stands in for the build's base."""
+    """No registry is asked: a minimal Debian and the micromamba on PATH stand in for the bases."""
     if BASE.partition(":")[0] in output(*BUILDAH, "images"):
         return
     sources = output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian")
@@ -26,7 +27,13 @@ def provide_base():
     output("debootstrap", "--variant=minbase", "bookworm", WORK / "base", sources.split()[0])
     blank = output(*BUILDAH, "from", "scratch").strip()
     output(*BUILDAH, "add", blank, WORK / "base", "/")
+    if trusted := os.environ.get("SSL_CERT_FILE"):  # a mirror may have an authority of its own
+        output(*BUILDAH, "copy", blank, os.path.realpath(trusted), "/etc/mirror.pem")
+        output(*BUILDAH, "config", "--env", "MAMBA_SSL_VERIFY=/etc/mirror.pem", blank)
     output(*BUILDAH, "commit", "--rm", blank, BASE)
+    blank = output(*BUILDAH, "from", "scratch").strip()
+    output(*BUILDAH, "copy", blank, os.path.realpath(shutil.which("micromamba")), "/bin/micromamba")
+    output(*BUILDAH, "commit", "--rm", blank, CONDA)
     shutil.rmtree(WORK / "base")
 
 

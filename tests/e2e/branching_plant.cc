@@ -95,8 +95,7 @@ v1::Spec BranchingPlant::Axes() const {
   spec.mutable_state(1)->MergeFrom(
       Text{angle_ ? "min: -3.141592653589793 max: 3.141592653589793 periodic: true"
                   : "below { kind: KIND_CLIPS } above { kind: KIND_CLIPS }"}
-          .
-          operator v1::Axis());
+          .operator v1::Axis());
   spec.set_discount(discount_);
   spec.set_reward_noise(reward_noise_);
   return spec;

@@ -53,9 +53,7 @@ TEST_F(ValueSlopes, RandomPlantsStayInsideTheirBoundsByBruteForce) {
     for (int k = 0; k < 500; ++k) points[k].clear_action();
     Points seen;
     for (const v1::Point& point : points) seen.push_back(plant.Sense(point, random_));
-    EXPECT_EQ(Misses(
-                  points, [&](const auto& point) { return plant.Truth(point); }, seen),
-              0);
+    EXPECT_EQ(Misses(points, [&](const auto& point) { return plant.Truth(point); }, seen), 0);
   }
 }
 

@@ -21,9 +21,7 @@ TEST(Expression, AgreesWithTheStandardLibrary) {
       {"sin(x) - cos(y)", [](double x, double y) { return sin(x) - cos(y); }},
       {"wrap(x)", [](double x, double) { return std::remainder(x, 2 * std::numbers::pi); }},
       {"max(max(x, y), 1) - min(x, y)",
-       [](double x, double y) {
-         return std::max({x, y, 1.0}) - std::min(x, y);
-       }},
+       [](double x, double y) { return std::max({x, y, 1.0}) - std::min(x, y); }},
       {"x > 0 && y < 1 ? sign(y) : x < -3 ? pi : 2",
        [](double x, double y) {
          return x > 0 && y < 1 ? std::copysign(1.0, y) : (x < -3 ? std::numbers::pi : 2);

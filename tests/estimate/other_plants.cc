@@ -44,21 +44,21 @@ TestPlant Unicycle() {
 
 TestPlant Quadrotor() {
   const Axis free = Continuous();
-  return {
-      .space = {{free, free, free, free, free, free, Continuous(0, 8), Continuous(0, 8)}, 6},
-      .starts = {{-1, 1}, {-1, 1}, {-0.2, 0.2}, {-0.3, 0.3}, {-0.3, 0.3}, {-0.3, 0.3}},
-      .step = [](Transition& t, SplitMix&) {
-        const Point& s = t.from;  // x, height, tilt, their rates, and two thrusts
-        const double lift = s[6] + s[7];
-        const Point rates{-lift * std::sin(s[2]), lift * std::cos(s[2]) - 9.81, 4 * (s[6] - s[7])};
-        for (int i = 0; i < 3; ++i) {
-          t.to[i + 3] = s[i + 3] + 0.05 * rates[i];
-          t.to[i] = s[i] + 0.05 * t.to[i + 3];
-        }
-        t.terminated = std::abs(t.to[0]) > 3 || std::abs(t.to[1]) > 3 || std::abs(t.to[2]) > 1;
-        t.reward = -Square(s[0]) - Square(s[1]) - Square(s[2]) - 0.05 * Square(s[5]) -
-                   (t.terminated ? 1000 : 0);
-      }};
+  return {.space = {{free, free, free, free, free, free, Continuous(0, 8), Continuous(0, 8)}, 6},
+          .starts = {{-1, 1}, {-1, 1}, {-0.2, 0.2}, {-0.3, 0.3}, {-0.3, 0.3}, {-0.3, 0.3}},
+          .step = [](Transition& t, SplitMix&) {
+            const Point& s = t.from;  // x, height, tilt, their rates, and two thrusts
+            const double lift = s[6] + s[7];
+            const Point rates{-lift * std::sin(s[2]), lift * std::cos(s[2]) - 9.81,
+                              4 * (s[6] - s[7])};
+            for (int i = 0; i < 3; ++i) {
+              t.to[i + 3] = s[i + 3] + 0.05 * rates[i];
+              t.to[i] = s[i] + 0.05 * t.to[i + 3];
+            }
+            t.terminated = std::abs(t.to[0]) > 3 || std::abs(t.to[1]) > 3 || std::abs(t.to[2]) > 1;
+            t.reward = -Square(s[0]) - Square(s[1]) - Square(s[2]) - 0.05 * Square(s[5]) -
+                       (t.terminated ? 1000 : 0);
+          }};
 }
 
 TestPlant PuddleWorld() {

@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from qbound.v1 import backup_pb2, spec_pb2, store_pb2
 
 import qbound
+from qbound.v1 import backup_pb2, spec_pb2, store_pb2
 
 
 def line_q(x, a):

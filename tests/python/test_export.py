@@ -143,11 +143,11 @@ def test_the_file_acts_as_the_server_does_within_its_stated_costs(make, qb, clie
     optimised = load(tmp_path, "gcc.so", "gcc", *STRICT, "-Os", "p_policy.c", "gauge.c")
 
     # Clang's intermediate code, with a call before each operation on floating-point numbers.
-    code = run("clang-16", *STRICT, "-fPIC", "-S", "-emit-llvm", "p_policy.c", "-o", "-")
+    code = run("clang-22", *STRICT, "-fPIC", "-S", "-emit-llvm", "p_policy.c", "-o", "-")
     operation = r"^  %\S+ = (f(add|sub|mul|div|neg|cmp|pext|ptrunc|pto.i)|.itofp) "
     code = re.sub(operation, r"  call void @tick()\n\g<0>", code, flags=re.MULTILINE)
     (tmp_path / "counted.ll").write_text(code + "declare void @tick()\n")
-    counted = load(tmp_path, "clang.so", "clang-16", "counted.ll", "gauge.c")
+    counted = load(tmp_path, "clang.so", "clang-22", "counted.ll", "gauge.c")
     operations = ctypes.c_long.in_dll(counted, "operations")
 
     frozen, most = store.frozen_policy(), 0

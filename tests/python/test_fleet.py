@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 from fleet import LINE, Fleet, Load, eventually
-from qbound.v1 import backup_pb2, log_pb2, shard_pb2
 
 import qbound
+from qbound.v1 import backup_pb2, log_pb2, shard_pb2
 
 # Of every length, for the hash. Each of three shards gets several.
 NAMES = [f"plant-{k}" + "a" * k for k in range(9)]

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import rigs
 from numpy.testing import assert_array_equal
-from qbound.v1.version_pb2 import GetPolicyRequest, GetPolicyResponse
 
 import qbound
+from qbound.v1.version_pb2 import GetPolicyRequest, GetPolicyResponse
 
 
 def apart(axis, a, b):

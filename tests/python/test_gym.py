@@ -7,10 +7,10 @@ import pytest
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from numpy.testing import assert_allclose, assert_array_equal
-from qbound.v1 import spec_pb2
 
 import qbound
 from qbound.gym import Agent
+from qbound.v1 import spec_pb2
 
 MODES = list(AutoresetMode)
 
@@ -82,7 +82,9 @@ def test_vector_environments_give_true_steps_and_applied_actions(client, mode):
 
 @pytest.mark.parametrize("kind", ["sync", "async", "vector_entry_point"])
 def test_vector_cartpole_never_joins_two_episodes(client, kind):
-    env = gym.make_vec("CartPole-v1", num_envs=2, vectorization_mode=kind, max_episode_steps=15)
+    # Forking a process that has gRPC's threads may hang.
+    start = {"context": "spawn"} if kind == "async" else {}
+    env = gym.make_vec("CartPole-v1", 2, kind, vector_kwargs=start, max_episode_steps=15)
     log = log_of(env, client, 80)
     env.close()
     assert (np.abs(log.states) <= 0.05).all(axis=1).sum() >= 6  # states just after a reset

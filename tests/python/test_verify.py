@@ -10,9 +10,9 @@ import sys
 import numpy as np
 import pytest
 from google.protobuf import json_format
-from qbound.v1 import verify_pb2, version_pb2
 
 import qbound
+from qbound.v1 import verify_pb2, version_pb2
 
 LINE_PROGRAM = """
 import json, sys

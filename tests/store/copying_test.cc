@@ -122,9 +122,7 @@ TEST(Backup, ReplacesAnOlderOneAndNothingElse) {
     Must(Backup(site.registry(), "daily", Never, true));
   }
   site.Feed("s", 3, 3);
-  EXPECT_FALSE(Backup(
-                   site.registry(), "daily", [] { return true; }, true)
-                   .ok());
+  EXPECT_FALSE(Backup(site.registry(), "daily", [] { return true; }, true).ok());
   for (const char* name : {"data", "other"}) {
     EXPECT_TRUE(Fails(Backup(site.registry(), name, Never, true), Code::kAlreadyExists));
   }

@@ -30,9 +30,9 @@ TEST(Cancellation, LongQueriesStopPartWay) {
   const auto after_one_go = [] { return [asked = 0]() mutable { return asked++ > 0; }; };
 
   v1::EvaluateResponse values;
-  EXPECT_TRUE(Fails(Evaluate(*site["s"]->view(), LinePoints("s", 1000), after_one_go(), values),
+  EXPECT_TRUE(Fails(Evaluate(*site["s"]->view(), LinePoints("s", 10'000), after_one_go(), values),
                     Code::kCancelled));
-  EXPECT_LT(values.values_size(), 1000);
+  EXPECT_LT(std::ranges::count_if(values.values(), &v1::Value::has_lower), 10'000);
   v1::SuggestRequest many;
   many.set_count(limits::kBatch);
   v1::SuggestResponse points;

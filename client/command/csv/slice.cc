@@ -1,5 +1,7 @@
 #include <cmath>
+#include <future>
 #include <iostream>
+#include <ranges>
 
 #include "absl/strings/str_join.h"
 #include "client/command/csv/csv.h"
@@ -65,7 +67,7 @@ class SliceGrid {
  private:
   // NAME=REST as the axis and the rest.
   std::pair<size_t, std::string> Named(const std::string& flag, const std::string& text) const {
-    const bool bare = std::ranges::count(names_, text) > 0;
+    const bool bare = std::ranges::contains(names_, text);
     const size_t equals = bare ? text.size() : std::min(text.rfind('='), text.size());
     const size_t i = std::ranges::find(names_, text.substr(0, equals)) - names_.begin();
     if (i < names_.size() && levels_[i].empty()) {
@@ -101,24 +103,52 @@ class SliceGrid {
   double size_ = 1;
 };
 
-// Gives `point` the policy's action, if it has none.
-v1::Value ValueAt(Session& session, const v1::Store& store, std::vector<double>& point) {
-  const auto parameters = point.begin() + store.spec().state_size();
-  const auto action = parameters + store.spec().parameters_size();
-  v1::EvaluateRequest query;
-  query.set_store(store.name());
-  query.mutable_parameters()->Assign(parameters, action);
-  query.add_points()->mutable_state()->Assign(point.begin(), parameters);
-  query.mutable_points(0)->mutable_action()->Assign(action, point.end());
-  if (action == point.end()) {
-    v1::ActRequest act;
-    act.set_store(store.name());
-    *act.mutable_state() = query.points(0).state();
-    *act.mutable_parameters() = query.parameters();
-    const v1::ActResponse chosen = Must(session.client().Act(act));
-    point.insert(point.end(), chosen.action().begin(), chosen.action().end());
+constexpr size_t kRowsAtOnce = 1024;
+constexpr size_t kCallsAtOnce = 8;
+
+using GridRow = std::vector<double>;  // the state, the parameters, and the action if there is one
+
+// Rows with the same parameters that follow one another go in one call.
+std::vector<v1::Value> ValuesAt(const client::Client& client, const v1::Store& store,
+                                std::span<const GridRow> rows) {
+  const int states = store.spec().state_size();
+  const int given = states + store.spec().parameters_size();
+  const auto same_parameters = [&](const GridRow& a, const GridRow& b) {
+    return std::equal(a.begin() + states, a.begin() + given, b.begin() + states);
+  };
+  std::vector<v1::Value> values;
+  for (const auto& run : std::views::chunk_by(rows, same_parameters)) {
+    v1::EvaluateRequest query;
+    query.set_store(store.name());
+    query.mutable_parameters()->Assign(run[0].begin() + states, run[0].begin() + given);
+    for (const GridRow& row : run) {
+      v1::Point& point = *query.add_points();
+      point.mutable_state()->Assign(row.begin(), row.begin() + states);
+      point.mutable_action()->Assign(row.begin() + given, row.end());
+    }
+    values.append_range(Must(client.Evaluate(query)).values());
   }
-  return Must(session.client().Evaluate(query)).values(0);
+  return values;
+}
+
+// Gives each row the policy's action, if it has none. Act takes one state, so calls overlap.
+void AddActions(const client::Client& client, const v1::Store& store, std::span<GridRow> rows) {
+  const int states = store.spec().state_size();
+  if (std::ssize(rows[0]) > states + store.spec().parameters_size()) return;
+  const auto act = [&](std::span<GridRow> part) {
+    for (GridRow& row : part) {
+      v1::ActRequest request;
+      request.set_store(store.name());
+      request.mutable_state()->Assign(row.begin(), row.begin() + states);
+      request.mutable_parameters()->Assign(row.begin() + states, row.end());
+      row.append_range(Must(client.Act(request)).action());
+    }
+  };
+  std::vector<std::future<void>> calls;
+  for (const auto& part : std::views::chunk(rows, kRowsAtOnce / kCallsAtOnce)) {
+    calls.push_back(std::async(std::launch::async, act, std::span(part)));
+  }
+  for (std::future<void>& call : calls) call.get();
 }
 
 }  // namespace
@@ -146,13 +176,18 @@ void AddSlice(CLI::App& app, Session& session) {
     const v1::Store store = session.GetStore(request.store());
     const SliceGrid grid(store.spec(), *flags);
     csv::Writer out(std::cout);
-    for (size_t k = 0; k < grid.size(); ++k) {
-      std::vector<double> point = grid[k];
-      const v1::Value value = ValueAt(session, store, point);
-      if (k == 0) out.Texts(grid.names()).Text("lower").Text("estimate").Text("upper").EndRow();
-      out.Numbers(point).NumberIf(value.has_lower(), value.lower());
-      out.NumberIf(value.has_estimate(), value.estimate());
-      out.NumberIf(value.has_upper(), value.upper()).EndRow();
+    for (size_t first = 0; first < grid.size(); first += kRowsAtOnce) {
+      std::vector<GridRow> rows;
+      for (size_t k = first; k < std::min(first + kRowsAtOnce, grid.size()); ++k)
+        rows.push_back(grid[k]);
+      const std::vector<v1::Value> values = ValuesAt(session.client(), store, rows);
+      AddActions(session.client(), store, rows);
+      if (first == 0) out.Texts(grid.names()).Text("lower").Text("estimate").Text("upper").EndRow();
+      for (const auto& [row, value] : std::views::zip(rows, values)) {
+        out.Numbers(row).NumberIf(value.has_lower(), value.lower());
+        out.NumberIf(value.has_estimate(), value.estimate());
+        out.NumberIf(value.has_upper(), value.upper()).EndRow();
+      }
     }
   });
 }

@@ -55,7 +55,7 @@ Child::~Child() {
 
 std::string Child::ReadLine() {
   const auto end = std::chrono::steady_clock::now() + timeout_;
-  while (unread_.find('\n') == std::string::npos) {
+  while (!unread_.contains('\n')) {
     if (unread_.size() > kLongestAnswer) {
       throw std::runtime_error(flag_ +
                                ": it wrote 64 KiB without a line break; end each answer with one");

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from google.protobuf.message import Message
@@ -25,6 +26,7 @@ from qbound.versions import Versions
 from qbound.writer import Writer
 
 _CAPACITY = 200_000
+_CALLS_AT_ONCE = 2
 
 
 class Client:
@@ -267,13 +269,17 @@ class Store:
             store=self.name, parameters=arrays.vector(parameters), version=version
         ).SerializeToString()
         rows = arrays.encode_points(states, actions)
-        parts = (rows[i : i + arrays.MAX_ROWS] for i in range(0, len(rows), arrays.MAX_ROWS))
-        return columns.decode_values(
-            [
-                self._ask_encoded(head + part.tobytes(), policy_pb2.EvaluateResponse)
-                for part in parts
-            ]
-        )
+
+        def ask(first: int) -> Values:
+            request = head + rows[first : first + arrays.MAX_ROWS].tobytes()
+            return columns.decode_values(self._ask_encoded(request, policy_pb2.EvaluateResponse))
+
+        firsts = range(0, len(rows), arrays.MAX_ROWS)
+        if len(firsts) == 1:
+            return ask(0)
+        # While the server works on one part, another is on its way or being decoded.
+        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+            return columns.join_values(list(pool.map(ask, firsts)))
 
     def transitions(self, **selection: Any) -> Transitions:
         """The log, or the part of it that the fields of a Selection pick."""

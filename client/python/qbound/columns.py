@@ -74,22 +74,20 @@ def decode_points(reply: bytes, count: int) -> tuple[Array, Array]:
     return _array(columns.state).reshape(count, -1), _array(columns.action).reshape(count, -1)
 
 
-def decode_values(replies: list[bytes]) -> Values:
-    tables, certified = [np.empty((3, 0))], bool(replies)
-    versions = set()
-    for encoded in replies:
-        reply, columns = EvaluateResponse.FromString(encoded), _VALUES.FromString(encoded).columns
-        table = np.full((3, len(reply.values)), np.nan)
-        # Within a reply, each of these is set for all points or for none.
-        for row, column in zip(
-            table, (columns.lower, columns.upper, columns.estimate), strict=True
-        ):
-            if column:
-                row[:] = _array(column).reshape(row.shape)
-        tables.append(table)
-        certified &= reply.guarantee == GUARANTEE_CERTIFIED
-        versions.add(reply.version)
-    lower, upper, estimate = np.hstack(tables)
+def decode_values(encoded: bytes) -> Values:
+    reply, columns = EvaluateResponse.FromString(encoded), _VALUES.FromString(encoded).columns
+    # Within a reply, each of these is set for all points or for none.
+    lower, upper, estimate = (
+        _array(column) if column else np.full(len(reply.values), np.nan)
+        for column in (columns.lower, columns.upper, columns.estimate)
+    )
+    return Values(lower, upper, estimate, reply.guarantee == GUARANTEE_CERTIFIED, reply.version)
+
+
+def join_values(parts: list[Values]) -> Values:
+    lower, upper, estimate = np.hstack([np.empty((3, 0)), *(np.array(part[:3]) for part in parts)])
+    certified = bool(parts) and all(part.certified for part in parts)
+    versions = {part.version for part in parts}
     return Values(lower, upper, estimate, certified, versions.pop() if len(versions) == 1 else "")
 
 

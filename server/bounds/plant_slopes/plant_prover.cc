@@ -169,7 +169,7 @@ bool PlantProver::Replay() {
     std::vector<int> involved;
     for (const int option : map_.cells[*cell].data.best) {
       const int anchor = map_.options[option].anchor;
-      if (anchor == CellMap::kNone || std::ranges::count(involved, anchor) > 0) continue;
+      if (anchor == CellMap::kNone || std::ranges::contains(involved, anchor)) continue;
       involved.push_back(anchor);
       conflict.positions.push_back(samples_.position(anchor));
     }

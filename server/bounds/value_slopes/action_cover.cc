@@ -176,17 +176,21 @@ bool ActionCover::Next() {
   return true;
 }
 
-bool ActionCover::Links(std::vector<Link>& links) const {
-  links.assign(slices_.size(), {});
+bool ActionCover::Links(std::vector<Link>& links) {
+  lengths_.assign(slices_.size(), -1);
   bool covered = true;
   for (const Piece& piece : pieces_) {
     covered &= piece.slice != PyramidTree::kNone;
     if (piece.slice == PyramidTree::kNone) continue;
     const Slice& slice = slices_[piece.slice];
-    Link& link = links[piece.slice];
-    link = {slice.sample, std::max(link.distance, slice.state_distance + Reach(slice, piece.box))};
+    lengths_[piece.slice] =
+        std::max(lengths_[piece.slice], slice.state_distance + Reach(slice, piece.box));
   }
-  std::erase_if(links, [](const Link& link) { return link.sample == PyramidTree::kNone; });
+  links.clear();
+  links.reserve(lengths_.size() - std::ranges::count(lengths_, -1));
+  for (size_t s = 0; s < slices_.size(); ++s) {
+    if (lengths_[s] >= 0) links.push_back(envelope_.LinkTo(slices_[s].sample, lengths_[s]));
+  }
   return covered;
 }
 

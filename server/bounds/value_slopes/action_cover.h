@@ -7,12 +7,6 @@
 
 namespace qbound {
 
-// Q* at some actions of a state is at most the sample's upper height plus the distance.
-struct Link {
-  int sample = PyramidTree::kNone;
-  double distance = 0;
-};
-
 // Bounds max_a upper(s, a), a maximum of minima. It covers the actions with pieces, each under one
 // pyramid, and keeps cutting the highest piece with the pyramid that is lowest at its peak. The
 // highest piece is a sound bound after any number of cuts.
@@ -37,7 +31,7 @@ class ActionCover {
   bool Next();
 
   // One link for each pyramid in use. True if they cover all actions without the cap.
-  bool Links(std::vector<Link>& links) const;
+  bool Links(std::vector<Link>& links);
 
  private:
   using ActionBox = std::array<Interval, kMaxActionAxes>;
@@ -83,7 +77,8 @@ class ActionCover {
   int effort_ = 0;
   int cuts_left_ = 0;
   std::vector<Slice> slices_;
-  std::vector<Piece> pieces_;  // a heap
+  std::vector<double> lengths_;  // of the slices' links
+  std::vector<Piece> pieces_;    // a heap
 };
 
 }  // namespace qbound

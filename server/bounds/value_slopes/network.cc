@@ -9,7 +9,7 @@ namespace qbound {
 namespace {
 
 // Charged to a sample before it is searched for.
-constexpr size_t kUsualLinks = 8;
+constexpr size_t kUsualLinks = 20;
 // A piece of a sweep sees its own news, and the other pieces as they were.
 constexpr int kSweepGrain = 2048;
 
@@ -43,12 +43,13 @@ void Network::Search(Node& node, const Point& next, double tolerance, ActionCove
   const PyramidTree& tree = envelope_.tree;
   const double known = node.lower.sample == PyramidTree::kNone
                            ? -kInfinity
-                           : bounds_[node.lower.sample].lo - node.lower.distance;
+                           : bounds_[node.lower.sample].lo - envelope_.Length(node.lower);
   const int better =
       tree.Lowest(next, {.side = kLower, .ceiling = -known, .any_action = true, .effort = effort})
           .id;
   if (better == PyramidTree::kNone) return;
-  node.lower = {better, tree.Distance(samples_.from(better), next.data(), StateAxes(space))};
+  node.lower =
+      envelope_.LinkTo(better, tree.Distance(samples_.from(better), next.data(), StateAxes(space)));
 }
 
 void Network::Relink(int sample, ActionCover& cover) {
@@ -71,12 +72,12 @@ template <typename BoundOf>
 Interval Network::NextValue(const Node& node, BoundOf bound_of) const {
   Interval next = kEverything;
   if (node.lower.sample != PyramidTree::kNone) {
-    next.lo = bound_of(node.lower.sample).lo - node.lower.distance;
+    next.lo = bound_of(node.lower.sample).lo - envelope_.Length(node.lower);
   }
   if (node.covered) {
     next.hi = -kInfinity;
     for (const Link& link : node.uppers) {
-      next.hi = std::max(next.hi, bound_of(link.sample).hi + link.distance);
+      next.hi = std::max(next.hi, bound_of(link.sample).hi + envelope_.Length(link));
     }
   }
   return next;
@@ -121,7 +122,9 @@ int Network::Decider(int sample, Side side) const {
   const Node& node = nodes_[sample];
   if (side == kLower) return node.lower.sample;
   if (node.uppers.empty()) return PyramidTree::kNone;
-  const auto value = [this](const Link& link) { return bounds_[link.sample].hi + link.distance; };
+  const auto value = [this](const Link& link) {
+    return bounds_[link.sample].hi + envelope_.Length(link);
+  };
   return std::ranges::max(node.uppers, {}, value).sample;
 }
 

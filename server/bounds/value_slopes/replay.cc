@@ -28,6 +28,15 @@ constexpr int kSearchGrain = 64;
 
 }  // namespace
 
+// Visits seldom find those who would gain from a place with few data, as they rely on samples far
+// from it. So a sample that arrives in a large leaf brings the next rounds nearer.
+void ValueProver::NoteArrival(int depth) {
+  constexpr int kShallowerBy = 3;
+  constexpr int kVisitsAPioneer = 64;
+  if (depth <= usual_depth_ - kShallowerBy) visits_ += kVisitsAPioneer;
+  usual_depth_ += (depth - usual_depth_) / std::min(samples_.size(), kSmallStore);
+}
+
 bool ValueProver::MayVisit() const {
   return samples_.size() > kSmallStore &&
          !std::ranges::all_of(premises_->space().axes, &Axis::discrete);
@@ -52,24 +61,37 @@ void ValueProver::Enqueue(int sample) {
   queue_.push_back(sample);
 }
 
+void ValueProver::Offer(int sample, int to) {
+  if (!queued_[to] && network_.Helps(sample, to)) Enqueue(to);
+}
+
 // Queues those whom the sample's pyramids help. They are looked for among those who rely on its
-// neighbours; and in an episode the step before leads to it.
-void ValueProver::Announce(int sample) {
-  const auto offer = [&](int other) {
-    if (!queued_[other] && network_.Helps(sample, other)) Enqueue(other);
-  };
-  for (const int neighbour : envelope_.tree.Neighbours(sample)) {
-    audience_.ForEachWatcher(neighbour, offer);
+// neighbours or its `rivals`; and in an episode the step before leads to it.
+void ValueProver::Announce(int sample, std::vector<int> rivals) {
+  rivals.append_range(envelope_.tree.Neighbours(sample));
+  for (const int rival : rivals) {
+    audience_.ForEachWatcher(rival, [&](int watcher) { Offer(sample, watcher); });
   }
-  if (sample > 0) offer(sample - 1);
+  if (sample > 0) Offer(sample, sample - 1);
+}
+
+// The pyramids that serve where the sample is. Far from all data they are no neighbours.
+std::vector<int> ValueProver::RivalsOf(int sample) const {
+  const Point apex = samples_.From(sample);
+  std::vector rivals{envelope_.tree.Lowest(apex, {.side = kUpper}).id,
+                     envelope_.tree.Lowest(apex, {.side = kLower, .any_action = true}).id};
+  std::erase(rivals, PyramidTree::kNone);
+  return rivals;
 }
 
 void ValueProver::Visit(int sample) {
   network_.Relink(sample, cover_);
   if (!network_.Improve(sample)) return Check(sample);
+  const bool debut = !one_pass_ && envelope_.heights[sample] == premises_->value();
+  std::vector<int> rivals = debut ? RivalsOf(sample) : std::vector<int>();
   if (Post(sample) == 0) return;
   Check(sample);
-  if (!one_pass_) Announce(sample);
+  if (!one_pass_) Announce(sample, std::move(rivals));
 }
 
 void ValueProver::VisitSome() {
@@ -137,9 +159,7 @@ Task ValueProver::Round(std::span<const int> samples, bool sweeps, Gains& gains)
     RelinkAll(slice(done));
     co_yield {};
   }
-  for (Task task = SweepAll(sweeps ? static_cast<int>(samples.size()) : 0); task.Resume();) {
-    co_yield {};
-  }
+  co_yield elements_of(SweepAll(sweeps ? static_cast<int>(samples.size()) : 0));
   for (size_t done = 0; done < samples.size(); done += kSearchedASlice) {
     PostAll(slice(done), gains);
     co_yield {};
@@ -163,10 +183,10 @@ Task ValueProver::Rounds() {
   std::vector<int> fresh = all;
   std::erase_if(fresh, [settled](int sample) { return sample < settled; });
   Gains gains;
-  for (Task task = Round(fresh, false, gains); task.Resume();) co_yield {};
+  co_yield elements_of(Round(fresh, false, gains));
   while (rounds_left_-- > 0) {
     gains = {};
-    for (Task task = Round(all, true, gains); task.Resume();) co_yield {};
+    co_yield elements_of(Round(all, true, gains));
     if (gains.sum > WorthARound(premises_->discount()) * count) continue;
     if (!gains.striking.empty() && !MayVisit()) continue;
     for (size_t k = 0; k < gains.striking.size(); ++k) {

@@ -8,7 +8,7 @@ namespace qbound {
 namespace {
 
 // Enough peaks for the policies; further ones are lower still.
-constexpr int kMostPeaks = 32;
+constexpr int kMostPeaks = 64;
 // With starts, each suggestion is the best of this many reachable points.
 constexpr int kChoices = 6;
 constexpr double kLongestHorizon = 0.99;
@@ -49,10 +49,10 @@ std::vector<Point> ValueBounds::Peaks(const Point& state, const Box& limits) con
   for (int peaks = 0; peaks < kMostPeaks;) {
     cover.Refine(envelope_.blur);
     if (peaks > 0 && cover.highest() < -cautious.value) break;
-    if (const Point peak = cover.peak(); std::ranges::find(points, peak) == points.end()) {
+    if (const Point peak = cover.peak(); !std::ranges::contains(points, peak)) {
       points.push_back(peak);
       const Point apex = WithActionOf(Lowest(peak, kLower, false).id, peak);
-      if (std::ranges::find(points, apex) == points.end()) points.push_back(apex);
+      if (!std::ranges::contains(points, apex)) points.push_back(apex);
       ++peaks;
     }
     if (!cover.Next()) break;

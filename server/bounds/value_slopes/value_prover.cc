@@ -34,10 +34,12 @@ size_t ValueProver::tree_bytes() const {
 }
 
 void ValueProver::Absorb(const Transition& step) {
-  const auto may_halve = [this](int depth) { return MayRefine(depth, kBytesAPyramidLeaf); };
+  int depth = 0;
+  const auto may_halve = [&](int at) { return MayRefine(depth = at, kBytesAPyramidLeaf); };
   if (envelope_.tree.Insert(step.from, may_halve)) {
     const int sample = Keep(step);
     Track(step, premises_->value());
+    NoteArrival(depth);
     if (one_pass_ && std::has_single_bit(static_cast<unsigned>(sample))) envelope_.tree.FitFloors();
     Revisit(sample);
     return;

@@ -45,9 +45,12 @@ class ValueProver final : public Prover {
   void Check(int sample);
 
   int waiting() const { return samples_.size() - attended_ + static_cast<int>(queue_.size()); }
+  void NoteArrival(int depth);
   bool MayVisit() const;
   void Enqueue(int sample);
-  void Announce(int sample);
+  void Offer(int sample, int to);
+  void Announce(int sample, std::vector<int> rivals = {});
+  std::vector<int> RivalsOf(int sample) const;
   void Visit(int sample);
   void VisitSome();
 
@@ -67,9 +70,10 @@ class ValueProver final : public Prover {
   int attended_ = 0;       // samples before this have had a round, or a place in the queue
   std::deque<int> queue_;  // for visits
   std::vector<bool> queued_;
-  std::optional<Task> rounds_;
-  int visits_ = 0;      // since rounds last began
-  bool linked_ = true;  // false after a load, until rounds begin
+  std::optional<Job> rounds_;
+  double usual_depth_ = 0;  // of the leaves that samples arrive in
+  int64_t visits_ = 0;      // since rounds last began
+  bool linked_ = true;      // false after a load, until rounds begin
   int rounds_left_ = 0;
   int sweeps_left_ = 0;
 };

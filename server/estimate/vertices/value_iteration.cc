@@ -31,10 +31,7 @@ void VertexValueIteration::Learn(uint64_t pair, const Transition& transition) {
 std::vector<std::span<const Tally>> VertexValueIteration::InOrder() const {
   std::vector<std::pair<uint64_t, std::span<const Tally>>> keyed(tallies_.begin(), tallies_.end());
   std::ranges::sort(keyed, {}, [](const auto& pair) { return pair.first; });
-  std::vector<std::span<const Tally>> pairs;
-  pairs.reserve(keyed.size());
-  for (const auto& [key, tallies] : keyed) pairs.push_back(tallies);
-  return pairs;
+  return {std::from_range, std::views::values(keyed)};
 }
 
 Task VertexValueIteration::Solve() {
@@ -53,7 +50,7 @@ Task VertexValueIteration::Solve() {
 
   // Where a vertex is stranded, values that still move after one solve will never rest.
   for (int solves = stranded > 0 ? 1 : kMostSolves; solves > 0 && !converged; --solves) {
-    for (Task t = table.Solve(objective, 1, entries, converged); t.Resume();) co_yield {};
+    co_yield elements_of(table.Solve(objective, 1, entries, converged));
   }
   std::string problem = Shortfall(entries.size());
   if (!converged && discount_ > kSafeDiscount) {
@@ -65,7 +62,7 @@ Task VertexValueIteration::Solve() {
     objective.max_discount = kSafeDiscount;
     entries.clear();
     for (int solves = kMostSolves; solves > 0 && !converged; --solves) {
-      for (Task t = table.Solve(objective, 1, entries, converged); t.Resume();) co_yield {};
+      co_yield elements_of(table.Solve(objective, 1, entries, converged));
     }
   }
   double lowest = worst;
@@ -75,8 +72,8 @@ Task VertexValueIteration::Solve() {
 }
 
 bool VertexValueIteration::Work() {
-  if (!task_ && published_ != changes_) task_.emplace(Solve());
-  if (task_ && !task_->Resume()) task_.reset();
+  if (!job_ && published_ != changes_) job_.emplace(Solve());
+  if (job_ && !job_->Resume()) job_.reset();
   return published_ != changes_;
 }
 

@@ -28,7 +28,7 @@ class VertexValueIteration final : public VertexMethod {
 
   absl::flat_hash_map<uint64_t, std::vector<Tally>> tallies_;  // by pair
   size_t moves_ = 0;                                           // the tallies of all
-  std::optional<Task> task_;
+  std::optional<Job> job_;
 };
 
 }  // namespace qbound

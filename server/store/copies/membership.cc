@@ -152,7 +152,7 @@ absl::Status Membership::GiveAway(const std::string& name, const std::vector<std
   const std::lock_guard writing(writing_);
   storage::ShardState next = state();
   std::erase_if(next.given_away,
-                [&](const std::string& gone) { return std::ranges::count(held, gone) == 0; });
+                [&](const std::string& gone) { return !std::ranges::contains(held, gone); });
   next.given_away.insert(name);
   // If this fails and lands all the same, a restart only refuses the store until it is moved.
   QB_RETURN_IF_ERROR(storage::WriteShardState(data_dir_, next));

@@ -35,7 +35,7 @@ absl::Status ImportPinPiece(const stored::v1::PinPiece& piece, const storage::Re
   const int parts = is_snapshot ? kMemoryParts : static_cast<int>(kPinParts);
   if (piece.has_header() && piece.header().parts_size() == parts &&
       (is_snapshot || std::ranges::count(record.pins(), piece.name()) == 1) &&
-      std::ranges::count(pins, piece.name(), &StoredPin::first) == 0) {
+      !std::ranges::contains(pins, piece.name(), &StoredPin::first)) {
     pins.emplace_back(piece.name(), Memory{piece.header(), std::vector<std::string>(parts)});
   } else if (!piece.has_header() && !pins.empty() &&
              piece.part() < pins.back().second.parts.size()) {

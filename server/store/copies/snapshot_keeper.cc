@@ -29,7 +29,7 @@ absl::StatusOr<SnapshotEntry> SnapshotKeeper::Keep(const std::string& name, cons
 absl::StatusOr<SnapshotEntry> SnapshotKeeper::Write(const std::string& name, const Memory& memory) {
   QB_ASSIGN_OR_RETURN(SnapshotFile file, OpenFile());
   QB_ASSIGN_OR_RETURN(const std::vector<SnapshotEntry> entries, file.List());
-  if (!name.empty() && std::ranges::count(entries, name, &SnapshotEntry::name) > 0) {
+  if (!name.empty() && std::ranges::contains(entries, name, &SnapshotEntry::name)) {
     return absl::AlreadyExistsError(
         absl::StrFormat("name: snapshot '%s' exists; delete it, or choose another name", name));
   }

@@ -29,8 +29,7 @@ absl::StatusOr<TrialModel> TrialModel::Fit(const Space& space, std::span<const T
                           .periods = step.periods}});
   }
   model.draft_ = ChooseFrame(model.space_, witnesses);
-  for (Task task = FitModel(ToSamples(model.draft_.view(), witnesses), model.draft_);
-       task.Resume();) {
+  for (Job job(FitModel(ToSamples(model.draft_.view(), witnesses), model.draft_)); job.Resume();) {
     QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
   }
   return model;

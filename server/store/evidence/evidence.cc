@@ -28,8 +28,7 @@ class Sha256 {
 };
 
 bool DeclaresNoise(const Declaration& declaration) {
-  const auto noisy = [](const Axis& axis) { return axis.sensor_noise + axis.disturbance > 0; };
-  return declaration.reward_noise > 0 || std::ranges::any_of(declaration.space.axes, noisy);
+  return declaration.reward_noise > 0 || std::ranges::any_of(declaration.space.axes, &Axis::noisy);
 }
 
 // V*(s_0) - (G + γ^T V*(s_T)) ≤ upper V(s_0) - G - γ^T lower V(s_T), with room for the rounding of

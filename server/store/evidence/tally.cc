@@ -61,7 +61,7 @@ absl::Status Tally::WatchLimits() {
   for (int k = 0; k < given.size(); ++k) {
     const Interval allowed = IntervalOf(given[k].range());
     if (!(allowed.lo <= allowed.hi)) return Invalid(Indexed("limits", k), "has min above max");
-    if (std::ranges::count(names, given[k].axis()) == 0 ||
+    if (!std::ranges::contains(names, given[k].axis()) ||
         std::ranges::count(given, given[k].axis(), &v1::Limit::axis) > 1) {
       return Invalid(Indexed("limits", k), "must name a state or action axis that no other names");
     }

@@ -56,7 +56,7 @@ absl::Status CheckTransition(const v1::Transition& step, const Space& space, con
 
 absl::Status CheckSender(const std::string& client_id, uint64_t sequence, bool empty) {
   if (client_id.size() > limits::kNameBytes) return Invalid("client_id", "is over 128 bytes");
-  if (client_id.find('\0') != std::string::npos) return Invalid("client_id", "has a NUL byte");
+  if (client_id.contains('\0')) return Invalid("client_id", "has a NUL byte");
   if (client_id.empty() && sequence > 0) return Invalid("client_id", "is needed with a sequence");
   if (!client_id.empty() && (sequence == 0 || sequence > uint64_t{1} << 62)) {
     return Invalid("sequence", "is needed with a client_id; number the batches from 1");

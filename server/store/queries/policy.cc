@@ -2,6 +2,7 @@
 
 #include "server/bounds/choice.h"
 #include "server/parallel/parallel.h"
+#include "server/space/z_order.h"
 #include "server/store/queries/query.h"
 
 namespace qbound {
@@ -164,13 +165,19 @@ absl::Status Evaluate(const View& view, const v1::EvaluateRequest& request,
     }
     if (!encoded.ok()) return Within(Indexed("points", k), encoded);
   }
-  constexpr int kBetweenChecks = 256;
-  for (int done = 0; done < request.points_size(); done += kBetweenChecks) {
+  for (size_t k = 0; k < points.size(); ++k) reply.add_values();
+  // Near points use the same blocks, which are then in the cache.
+  ZOrder keys(space.size());
+  for (const Point& point : points) keys.Include(point);
+  std::vector<std::pair<uint64_t, int>> order(points.size());
+  for (int k = 0; k < request.points_size(); ++k) order[k] = {keys.Key(points[k]), k};
+  std::ranges::sort(order, {}, [](const auto& keyed) { return keyed.first; });
+  constexpr size_t kBetweenChecks = 2048;
+  for (size_t done = 0; done < order.size(); done += kBetweenChecks) {
     if (done > 0) QB_RETURN_IF_ERROR(GoOnUnless(cancelled));
-    const int count = std::min(kBetweenChecks, request.points_size() - done);
-    for (int k = 0; k < count; ++k) reply.add_values();
-    ParallelFor(count, 32, [&](int first, int end) {
-      for (int k = done + first; k < done + end; ++k) {
+    const auto part = std::span(order).subspan(done, std::min(kBetweenChecks, order.size() - done));
+    ParallelFor(static_cast<int>(part.size()), 64, [&](int first, int end) {
+      for (const auto& [key, k] : part.subspan(first, end - first)) {
         FillValue(view, points[k], !request.points(k).action().empty(), *reply.mutable_values(k));
       }
     });

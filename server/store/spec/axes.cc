@@ -89,7 +89,7 @@ absl::StatusOr<Axis> ParseAxis(const v1::Axis& given, bool is_state, bool has_sl
                                             : ParseValues(given, axis));
   QB_ASSIGN_OR_RETURN(axis.sensor_noise, ParseSize("sensor_noise", given.sensor_noise()));
   QB_ASSIGN_OR_RETURN(axis.disturbance, ParseSize("disturbance", given.disturbance()));
-  if (axis.sensor_noise + axis.disturbance > 0 && (!is_state || axis.discrete())) {
+  if (axis.noisy() && (!is_state || axis.discrete())) {
     return Invalid(axis.sensor_noise > 0 ? "sensor_noise" : "disturbance",
                    "only a state axis that is not discrete can have noise; leave it out");
   }

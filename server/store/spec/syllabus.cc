@@ -15,9 +15,8 @@ namespace qbound {
 namespace {
 
 std::string WhyUncertifiable(const Syllabus& syllabus) {
-  const auto noisy = [](const Axis& axis) { return axis.sensor_noise + axis.disturbance > 0; };
   if (!syllabus.space().parameters.empty()) return "its reward has parameters";
-  if (syllabus.reward && std::ranges::any_of(syllabus.space().axes, noisy)) {
+  if (syllabus.reward && std::ranges::any_of(syllabus.space().axes, &Axis::noisy)) {
     return "its reward is computed from noisy states";
   }
   return syllabus.spec.window() > 0 ? "a window says that the plant changes" : "";
