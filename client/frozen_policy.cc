@@ -15,7 +15,7 @@ FrozenPolicy::FrozenPolicy(const v1::GetPolicyResponse& reply)
 
 absl::StatusOr<std::shared_ptr<const FrozenPolicy>> FrozenPolicy::From(
     const v1::GetPolicyResponse& reply) {
-  const std::shared_ptr<FrozenPolicy> frozen(new FrozenPolicy(reply));
+  std::shared_ptr<FrozenPolicy> frozen(new FrozenPolicy(reply));
   if (QbLayoutIsSound(&frozen->layout()) &&
       QbOpen(frozen->image_.data(), frozen->image().size(), &frozen->policy_) &&
       QbFits(&frozen->policy_, &frozen->layout())) {

@@ -70,7 +70,7 @@ absl::StatusOr<std::shared_ptr<const FrozenPolicy>> LocalPolicy::Fetch(
   v1::GetPolicyResponse reply;
   connection_.AdvanceConnecting();
   context_->set_deadline(std::chrono::system_clock::now() + connection_.options().timeout);
-  const absl::Status status = FromGrpc(
+  absl::Status status = FromGrpc(
       v1::VersionService::Stub(connection_.channel()).GetPolicy(context_.get(), request, &reply));
   connection_.Redirect(request.store(), *context_, status);
   if (!status.ok()) return status;

@@ -90,7 +90,8 @@ absl::StatusOr<std::unique_ptr<LogFile>> LogFile::Open(const std::filesystem::pa
 // repeat, with no write of its own.
 absl::Status LogFile::SyncRecovered() {
   sqlite3_file* wal = nullptr;
-  sqlite3_file_control(writer_->getHandle(), "main", SQLITE_FCNTL_JOURNAL_POINTER, &wal);
+  sqlite3_file_control(writer_->getHandle(), "main", SQLITE_FCNTL_JOURNAL_POINTER,
+                       static_cast<void*>(&wal));
   if (wal == nullptr || wal->pMethods == nullptr) return absl::OkStatus();
   if (wal->pMethods->xSync(wal, SQLITE_SYNC_FULL) == SQLITE_OK) return absl::OkStatus();
   return absl::UnavailableError("cannot sync " + path_.string());

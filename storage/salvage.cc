@@ -54,7 +54,7 @@ bool PagesAreSound(const std::filesystem::path& path) {
 
 // None if they are damaged. What they stand for is then reported as lost.
 std::vector<Batch> SalvageStubs(const std::filesystem::path& path) {
-  const auto read = [&]() -> absl::StatusOr<std::vector<Batch>> {
+  auto read = [&]() -> absl::StatusOr<std::vector<Batch>> {
     SQLite::Database database(path.string(), SQLite::OPEN_READONLY);
     database.exec("PRAGMA writable_schema = ON");
     return ReadStubs(database);
@@ -87,7 +87,7 @@ absl::StatusOr<std::vector<std::string>> SalvageLog(const std::filesystem::path&
   for (uint64_t from = 0; from < kFarthest && (std::filesystem::exists(path, error) || error);
        from = StepOverDamage(path, std::max(from, expected))) {
     end_is_whole = from == 0;
-    const absl::Status read = VisitRows(path, from, -1, keep);
+    absl::Status read = VisitRows(path, from, -1, keep);
     if (read.ok()) break;
     if (!absl::IsDataLoss(read)) return read;
     end_is_whole = false;

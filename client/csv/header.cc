@@ -26,6 +26,7 @@ void VisitTop(const Source& source, char delimiter, const std::function<bool(Hea
     }
   } catch (const std::runtime_error&) {
     // Quotes need not pair up under the wrong delimiter. Under the right one, Next reports it.
+    return;
   }
 }
 

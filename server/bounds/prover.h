@@ -19,6 +19,7 @@ class Prover : public Learner {
 
   void Add(std::span<const Transition> transitions) final;
   bool Work() final { return !conflict_ && Replay() && !conflict_; }
+  bool spent() const final { return conflict_.has_value(); }
   void Save(ArchiveWriter& archive) const final;
   bool Load(ArchiveReader& archive) final;
 

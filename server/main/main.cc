@@ -47,7 +47,7 @@ sigset_t PrepareProcess() {
 
 absl::StatusOr<Endpoint> SafeEndpoint(const char* flag, const std::string& text,
                                       const Credentials& credentials, bool insecure) {
-  QB_ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Parse(flag, text));
+  QB_ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::Parse(flag, text));
   if ((credentials.encrypts() && credentials.authenticates()) || endpoint.IsLoopback())
     return endpoint;
   if (insecure) {
@@ -108,7 +108,7 @@ absl::Status Serve(const Flags& flags) {
             {"data_dir", registry->host().directory->path().string()},
             {"stores", registry->List().size()},
             {"version", QBOUND_VERSION}});
-  std::cout << "listening on " << listen.ToString() << std::endl;
+  std::cout << "listening on " << listen.ToString() << '\n' << std::flush;
 
   ReadyFlag ready(flags.data_dir);
   constexpr timespec kTick{.tv_sec = 0, .tv_nsec = 250'000'000};

@@ -89,7 +89,8 @@ absl::Status Credentials::LoadTokens(const fs::path& path) {
 Right Credentials::Grant(std::string_view authorization) const {
   constexpr std::string_view kScheme = "bearer ";
   if (tokens_.empty()) return Right::kWrite;
-  if (!absl::StartsWithIgnoreCase(std::string(authorization), kScheme.data())) return Right::kNone;
+  if (!absl::StartsWithIgnoreCase(std::string(authorization), std::string(kScheme)))
+    return Right::kNone;
   // Digests are compared, so the time that this takes says nothing about a token.
   const auto known = std::ranges::find(tokens_, Sha256(authorization.substr(kScheme.size())),
                                        &std::pair<Digest, Right>::first);

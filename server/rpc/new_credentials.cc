@@ -91,7 +91,7 @@ absl::Status WriteTokens(const fs::path& path) {
 
 absl::StatusOr<CredentialFiles> ProvideCredentials(const fs::path& folder,
                                                    const std::vector<std::string>& names) {
-  const CredentialFiles files{
+  CredentialFiles files{
       .certificate = folder / "cert.pem", .key = folder / "key.pem", .tokens = folder / "tokens"};
   std::error_code error;
   fs::create_directories(folder, error);

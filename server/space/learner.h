@@ -20,6 +20,10 @@ class Learner {
   // Returns false once what was added is settled, and does so after a bounded number of calls.
   virtual bool Work() = 0;
 
+  // Whether it has met something that ends its use. That must be published before it is next saved,
+  // as an archive cannot say so.
+  virtual bool spent() const { return false; }
+
   // May be called between any two slices.
   virtual void Save(ArchiveWriter& archive) const = 0;
 

@@ -62,7 +62,7 @@ absl::StatusOr<v1::ActResponse> ChoiceAt(const View& view, const Point& point) {
   AddNumbers(space, point, StateAxes(space), *request.mutable_state());
   AddNumbers(space, point, {space.size(), QueryAxes(space)}, *request.mutable_parameters());
   v1::ActResponse reply;
-  const absl::Status acted = Act(view, request, 0, reply);
+  absl::Status acted = Act(view, request, 0, reply);
   if (acted.ok() || absl::IsFailedPrecondition(acted)) return reply;
   return acted;
 }

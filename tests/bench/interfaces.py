@@ -103,7 +103,7 @@ def _page(server: Server, _: qbound.Store, _size: int, resources: ExitStack) -> 
     paths = {
         "a probe": "/healthz",
         "metrics": "/metrics",
-        "a slice of 64 by 64": "/page/slice?store=chain&axes=0,1&window=-1,1,-1,1&at=0,0,0&cells=64",
+        "a 64 by 64 slice": "/page/slice?store=chain&axes=0,1&window=-1,1,-1,1&at=0,0,0&cells=64",
     }
     return {name: partial(get, path) for name, path in paths.items()}
 

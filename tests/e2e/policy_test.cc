@@ -48,7 +48,8 @@ TEST_F(Policy, WithoutSlopesTheEstimateActsAlone) {
 
 TEST_F(Policy, EachRuleBeatsAGridOfActionsAndItsRegretBoundHolds) {
   TrainLine(5000);
-  for (double x = -0.97; x < 1; x += 0.0613) {
+  for (int n = 0; n < 33; ++n) {
+    const double x = -0.97 + 0.0613 * n;
     Points grid;
     for (int k = 0; k <= 400; ++k) grid.push_back(PointOf({x}, {k / 200.0 - 1}));
     const auto values = Evaluate(grid).values();

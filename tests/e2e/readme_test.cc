@@ -27,6 +27,7 @@ TEST_F(Readme, ItsGrpcurlExamplesRunAsWritten) {
   const auto script = server_.directory() / "examples.sh";
   std::ofstream(script) << absl::StrReplaceAll(GrpcurlExamples(),
                                                {{"127.0.0.1:7340", server_.address()}});
+  // NOLINTNEXTLINE(bugprone-command-processor): the examples are for a shell
   FILE* shell = popen(("bash -e " + script.string() + " 2>&1").c_str(), "r");
   std::string output(1 << 16, '\0');
   output.resize(std::fread(output.data(), 1, output.size(), shell));

@@ -5,6 +5,7 @@
 namespace qbound::testing {
 
 Outcome RunCommand(const std::string& command) {
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests write their own commands
   FILE* pipe = popen(("timeout 60 " + command + " 2>&1").c_str(), "re");
   if (pipe == nullptr) throw std::runtime_error("cannot run " + command);
   std::string output;

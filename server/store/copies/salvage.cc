@@ -10,7 +10,7 @@ namespace qbound {
 absl::StatusOr<v1::SalvageStoreResponse> Salvage(Registry& registry,
                                                  const v1::SalvageStoreRequest& request) {
   QB_ASSIGN_OR_RETURN(const std::shared_ptr<Store> damaged, registry.Find(request.store()));
-  const absl::Status state = damaged->AwaitReady([] { return false; });
+  absl::Status state = damaged->AwaitReady([] { return false; });
   if (state.ok()) return absl::FailedPreconditionError("store: it is not damaged");
   if (!absl::IsDataLoss(state)) return state;
   storage::Record record = damaged->record().value_or(storage::Record());

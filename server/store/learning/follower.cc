@@ -61,6 +61,7 @@ absl::StatusOr<bool> Follower::Learn(uint64_t goal) {
     if (cursor_.position() < goal) {
       QB_ASSIGN_OR_RETURN(const std::vector<Transition> steps, cursor_.Next(goal));
       learner_->Add(steps);
+      working = !learner_->spent();
     } else {
       working = learner_->Work();
     }

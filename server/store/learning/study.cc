@@ -47,11 +47,9 @@ std::string VersionOf(const Estimate& estimate, const Syllabus& syllabus) {
       storage::Checksum({reinterpret_cast<const char*>(image.data()), image.size()}, seed));
 }
 
-// An archive cannot say that its bounds are refuted.
 std::string ArchiveOf(const Learner& learner) {
-  const auto* prover = dynamic_cast<const Prover*>(&learner);
   ArchiveWriter archive;
-  if (prover == nullptr || !prover->conflict()) learner.Save(archive);
+  learner.Save(archive);
   return std::move(archive).Finish();
 }
 
@@ -85,7 +83,7 @@ std::shared_ptr<Study> Study::Begin(Host& host, const std::shared_ptr<storage::L
       Recall(heritage.memory, kWidthsPart, [] { return std::make_shared<WidthHistory>(); }).first;
 
   const auto follow = [&]<typename Kind>(Part part, bool (Study::*publish)(Kind&, bool), auto make,
-                                         auto ration) {
+                                         const auto& ration) {
     const auto [learner, position] = Recall(heritage.memory, part, make);
     const auto publish_if_alive = [weak = std::weak_ptr(study), publish](Learner& it,
                                                                          bool settled) {

@@ -19,7 +19,7 @@ absl::Status NothingLearned() {
 absl::StatusOr<Memory> Freeze(const Study& study, const storage::LogFile& log) {
   Memory memory{.parts = std::vector<std::string>(kPinParts)};
   memory.parts[kPinnedBounds] = study.SaveBounds();
-  const std::shared_ptr<const View> view = study.view();
+  std::shared_ptr<const View> view = study.view();
   if (view->version.empty()) return NothingLearned();
   ArchiveWriter estimate;
   view->estimate->Save(estimate);
@@ -50,7 +50,7 @@ absl::StatusOr<std::shared_ptr<const View>> Pin::Thaw(const Memory& memory) {
       header_.parts(kPinnedEstimate).format() != kPinnedEstimateFormat) {
     return unreadable;
   }
-  const auto view = std::make_shared<View>();
+  auto view = std::make_shared<View>();
   QB_ASSIGN_OR_RETURN(view->syllabus, Syllabus::From(header_.record()));
   view->claims = view->syllabus->Claims();
   view->version = header_.version();
