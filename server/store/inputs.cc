@@ -78,6 +78,12 @@ absl::Status CheckCount(std::string_view field, int64_t count) {
 }
 
 double Coordinate(const Space& space, int i, double number) {
+  // Nearly every number is its own coordinate, and a batch has a million of them.
+  if (const Axis& plain = space.axes[i]; plain.kind == Axis::Kind::kContinuous &&
+                                         plain.range.Contains(number) &&
+                                         std::abs(number) <= limits::kLargestNumber) {
+    return number;
+  }
   const QbDimension axis = DimensionOf(space.axes[i]);
   double coordinate = 0;
   const bool taken =

@@ -8,6 +8,8 @@ namespace {
 constexpr int kCheckpointSpacing = 20;
 // A log that outgrows its retention by this factor gets its snapshot early.
 constexpr double kRetentionSlack = 1.25;
+// So does one that has grown by this much, which a restart would have to read again.
+constexpr uint64_t kLongestTail = 1'000'000;
 constexpr std::chrono::milliseconds kLongestDrop{500};
 
 }  // namespace
@@ -63,7 +65,9 @@ void Store::Checkpoint(bool now) {
   const bool overgrown =
       began >= earliest_checkpoint_ && std::min(Expendable(kRetentionSlack), current->learned()) >
                                            std::max(covered, log_->dropped());
-  if (!now && !overgrown && began < next_checkpoint_) return;
+  const bool far_ahead =
+      began >= earliest_checkpoint_ && current->learned() > covered + kLongestTail;
+  if (!now && !overgrown && !far_ahead && began < next_checkpoint_) return;
   if (!now) Describe(true);  // for recent_width
   const uint64_t turns = current->turns();
   if (!overgrown && saved_.first.lock() == current && saved_.second == turns) return;

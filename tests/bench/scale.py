@@ -91,7 +91,10 @@ def evaluate(_: Namespace) -> None:
     table = Table("bounds", "blocks", "points a second")
     points = chain.random_steps(2, 1_000_000, seed=1)[:2]
     grid = Approximator(kind=Approximator.KIND_SLOPED_BLOCKS, one_pass=True)
-    for name, approximator, count in (("sloped blocks", grid, 400_000), ("pyramids", None, 10**6)):
+    for name, approximator, count in (
+        ("sloped blocks", grid, 210_000),
+        ("pyramids", None, 500_000),
+    ):
         spec = chain.spec(2, certified=True)
         if approximator:
             spec.value_slopes.approximator.CopyFrom(approximator)

@@ -18,6 +18,7 @@ Array = NDArray[np.float64]
 Encoded = NDArray[np.uint8]
 
 MAX_ROWS = 100_000  # of one call
+BATCH_ROWS = 10_000  # of the transitions that are sent together
 
 _VARINT, _FIXED64, _DELIMITED = 0, 1, 2  # protobuf's wire types
 
@@ -76,7 +77,7 @@ def encode_transitions(
     durations: ArrayLike,
     inexact: ArrayLike,
 ) -> list[Encoded]:
-    """As the field of a SubmitRequest, in runs of rows of one length."""
+    """As the field of a SubmitRequest, in runs of at most a batch of rows of one length."""
     origins = matrix("states", states)
     rows = len(origins)
     if rows == 0:
@@ -97,7 +98,7 @@ def encode_transitions(
     seconds = _column("durations", durations, rows)
     timed = ~np.isnan(seconds[:, 0])
     duration = _field(Transition.DURATION_FIELD_NUMBER, _FIXED64, _bytes(seconds))
-    cuts = [0, *(np.flatnonzero(timed[1:] != timed[:-1]) + 1), rows]
+    cuts = sorted({*range(0, rows, BATCH_ROWS), *np.flatnonzero(timed[1:] != timed[:-1]) + 1, rows})
     runs = []
     for start, end in pairwise(cuts):
         parts = [part[start:end] for part in (fields + duration if timed[start] else fields)]

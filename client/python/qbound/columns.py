@@ -40,46 +40,48 @@ class Values(NamedTuple):
     version: str  # empty if nothing is learned, or the policy changed between the calls
 
 
-def _columnar(reply: Any, rows: str) -> Any:
-    """A message type that reads the doubles in the field `rows` of `reply` as columns."""
-    listed = reply.DESCRIPTOR.fields_by_name[rows]
-    kinds = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name=f"{rows}.proto", syntax="proto3")
-    columns = file.message_type.add(name="Columns")
-    for field in listed.message_type.fields:
-        if field.type == kinds.TYPE_DOUBLE:
-            columns.field.add(
-                name=field.name,
-                number=field.number,
-                type=kinds.TYPE_DOUBLE,
-                label=kinds.LABEL_REPEATED,
-            )
-    file.message_type.add(name="Reply").field.add(
-        name="columns", number=listed.number, type=kinds.TYPE_MESSAGE, type_name=".Columns"
-    )
-    return message_factory.GetMessages([file])["Reply"]
+class _Columns:
+    """Reads the doubles in the field `rows` of a type of reply as columns."""
+
+    def __init__(self, reply: Any, rows: str) -> None:
+        listed = reply.DESCRIPTOR.fields_by_name[rows]
+        kinds = descriptor_pb2.FieldDescriptorProto
+        file = descriptor_pb2.FileDescriptorProto(name=f"{rows}.proto", syntax="proto3")
+        numbers, packed = (file.message_type.add(name=name) for name in ("Numbers", "Packed"))
+        for field in listed.message_type.fields:
+            if field.type == kinds.TYPE_DOUBLE:
+                same = {"name": field.name, "number": field.number}
+                numbers.field.add(**same, type=kinds.TYPE_DOUBLE, label=kinds.LABEL_REPEATED)
+                packed.field.add(**same, type=kinds.TYPE_BYTES)
+        file.message_type.add(name="Reply").field.add(
+            name="numbers", number=listed.number, type=kinds.TYPE_MESSAGE, type_name=".Numbers"
+        )
+        self._types: Any = message_factory.GetMessages([file])
+
+    def read(self, encoded: bytes) -> dict[str, Array]:
+        # Repeated doubles are written as one run of bytes, which NumPy takes as it is.
+        numbers = self._types["Reply"].FromString(encoded).numbers
+        packed = self._types["Packed"].FromString(numbers.SerializeToString())
+        names = packed.DESCRIPTOR.fields_by_name
+        return {name: np.frombuffer(getattr(packed, name), "<f8").copy() for name in names}
 
 
-_POINTS = _columnar(SuggestResponse, "points")
-_VALUES = _columnar(EvaluateResponse, "values")
-_STEPS = _columnar(ReadTransitionsResponse, "transitions")
-
-
-def _array(column: Any) -> Array:
-    return np.fromiter(column[:], np.float64, len(column))
+_POINTS = _Columns(SuggestResponse, "points")
+_VALUES = _Columns(EvaluateResponse, "values")
+_STEPS = _Columns(ReadTransitionsResponse, "transitions")
 
 
 def decode_points(reply: bytes, count: int) -> tuple[Array, Array]:
-    columns = _POINTS.FromString(reply).columns
-    return _array(columns.state).reshape(count, -1), _array(columns.action).reshape(count, -1)
+    columns = _POINTS.read(reply)
+    return columns["state"].reshape(count, -1), columns["action"].reshape(count, -1)
 
 
 def decode_values(encoded: bytes) -> Values:
-    reply, columns = EvaluateResponse.FromString(encoded), _VALUES.FromString(encoded).columns
+    reply, columns = EvaluateResponse.FromString(encoded), _VALUES.read(encoded)
     # Within a reply, each of these is set for all points or for none.
     lower, upper, estimate = (
-        _array(column) if column else np.full(len(reply.values), np.nan)
-        for column in (columns.lower, columns.upper, columns.estimate)
+        columns[name] if len(columns[name]) else np.full(len(reply.values), np.nan)
+        for name in ("lower", "upper", "estimate")
     )
     return Values(lower, upper, estimate, reply.guarantee == GUARANTEE_CERTIFIED, reply.version)
 
@@ -93,12 +95,12 @@ def join_values(parts: list[Values]) -> Values:
 
 def decode_transitions(replies: bytes, spec: Spec) -> Transitions:
     """Takes any number of replies, joined."""
-    columns = _STEPS.FromString(replies).columns
+    columns = _STEPS.read(replies)
     # Some fields are left out of some rows, so only the rows themselves can tell.
     steps = ReadTransitionsResponse.FromString(replies).transitions
 
     def optional(name: Literal["reward", "duration"]) -> Array:
-        given = _array(getattr(columns, name))
+        given = columns[name]
         if len(given) == len(steps):
             return given
         column = np.full(len(steps), np.nan)
@@ -107,10 +109,10 @@ def decode_transitions(replies: bytes, spec: Spec) -> Transitions:
         return column
 
     return Transitions(
-        _array(columns.state).reshape(-1, len(spec.state)),
-        _array(columns.action).reshape(-1, len(spec.action)),
+        columns["state"].reshape(-1, len(spec.state)),
+        columns["action"].reshape(-1, len(spec.action)),
         optional("reward"),
-        _array(columns.next_state).reshape(-1, len(spec.state)),
+        columns["next_state"].reshape(-1, len(spec.state)),
         np.array([step.terminated for step in steps], dtype=bool),
         optional("duration"),
         np.array([step.inexact for step in steps], dtype=bool),

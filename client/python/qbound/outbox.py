@@ -4,15 +4,13 @@ import secrets
 from collections import deque
 from dataclasses import dataclass, field
 
-from qbound.arrays import Encoded
+from qbound.arrays import BATCH_ROWS, Encoded
 from qbound.v1.learning_pb2 import SubmitRequest
-
-_BATCH_SIZE = 10_000
 
 
 @dataclass
 class _Batch:
-    pieces: list[bytes] = field(default_factory=list)
+    pieces: list[bytes | memoryview] = field(default_factory=list)
     size: int = 0
 
 
@@ -40,9 +38,9 @@ class Outbox:
     def has_resends(self) -> bool:
         return self._sent < self._sealed
 
-    def add(self, encoded: bytes, count: int) -> None:
+    def add(self, encoded: bytes | memoryview, count: int) -> None:
         """Takes `count` transitions, encoded as the field of a SubmitRequest."""
-        if len(self._batches) == self._sealed or self._batches[-1].size + count > _BATCH_SIZE:
+        if len(self._batches) == self._sealed or self._batches[-1].size + count > BATCH_ROWS:
             self._batches.append(_Batch())
         self._batches[-1].pieces.append(encoded)
         self._batches[-1].size += count
@@ -50,9 +48,7 @@ class Outbox:
 
     def add_rows(self, runs: list[Encoded]) -> None:
         for run in runs:
-            for first in range(0, len(run), _BATCH_SIZE):
-                piece = run[first : first + _BATCH_SIZE]
-                self.add(piece.tobytes(), len(piece))
+            self.add(run.data, len(run))
 
     def send(self) -> bytes:
         """The first unsent batch, as an encoded SubmitRequest."""

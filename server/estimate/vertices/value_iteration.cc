@@ -9,7 +9,7 @@ constexpr double kRestingChange = 1e-7;  // in a sweep, as a share of the larges
 
 }  // namespace
 
-Tally& VertexValueIteration::TallyOf(std::vector<Tally>& tallies, uint64_t from, uint64_t to) {
+Tally& VertexValueIteration::TallyOf(std::pmr::vector<Tally>& tallies, uint64_t from, uint64_t to) {
   const auto found = std::ranges::find(tallies, to, &Tally::to);
   if (found != tallies.end()) return *found;
   ++moves_;
@@ -19,7 +19,7 @@ Tally& VertexValueIteration::TallyOf(std::vector<Tally>& tallies, uint64_t from,
 
 void VertexValueIteration::Learn(uint64_t pair, const Transition& transition) {
   if (at_budget()) return;
-  std::vector<Tally>& tallies = tallies_[pair];
+  std::pmr::vector<Tally>& tallies = TalliesOf(pair);
   const double discount = DiscountOf(transition);
   const auto move = [&](uint64_t to, double weight) {
     TallyOf(tallies, pair, to).Count(weight, transition.reward, discount);
@@ -94,7 +94,7 @@ bool VertexValueIteration::LoadValues(ArchiveReader& archive) {
     const Tally tally{archive.Read<uint64_t>(), archive.Read<uint64_t>(), archive.Read<double>(),
                       archive.Read<double>(), archive.Read<double>()};
     if (tally.from >= lattice_.pairs() || !tally.sound()) return false;
-    TallyOf(tallies_[tally.from], tally.from, tally.to) = tally;
+    TallyOf(TalliesOf(tally.from), tally.from, tally.to) = tally;
   }
   return archive.ok();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
@@ -22,12 +23,16 @@ class VertexValueIteration final : public VertexMethod {
   void Learn(uint64_t pair, const Transition& transition) override;
   void SaveValues(ArchiveWriter& archive) const override;
   bool LoadValues(ArchiveReader& archive) override;
-  Tally& TallyOf(std::vector<Tally>& tallies, uint64_t from, uint64_t to);
+  Tally& TallyOf(std::pmr::vector<Tally>& tallies, uint64_t from, uint64_t to);
+  std::pmr::vector<Tally>& TalliesOf(uint64_t pair) {
+    return tallies_.try_emplace(pair, &memory_).first->second;
+  }
   std::vector<std::span<const Tally>> InOrder() const;
   Task Solve();
 
-  absl::flat_hash_map<uint64_t, std::vector<Tally>> tallies_;  // by pair
-  size_t moves_ = 0;                                           // the tallies of all
+  std::pmr::monotonic_buffer_resource memory_;  // freeing each pair's own would take long
+  absl::flat_hash_map<uint64_t, std::pmr::vector<Tally>> tallies_;  // by pair
+  size_t moves_ = 0;                                                // the tallies of all
   std::optional<Job> job_;
 };
 
