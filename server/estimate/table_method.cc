@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kBytesPerTally = 256;  // with its index, its copy in a solve, and its entries
 constexpr size_t kSmallTable = 4096;    // tallies; up to here every transition is solved for
+constexpr size_t kManyNewOutcomes = 32;
 
 std::vector<QbEntry> EntriesOf(const QbPolicy& policy, double reward_scale) {
   std::vector<QbEntry> entries(policy.entries, policy.entries + policy.entry_count);
@@ -74,14 +75,18 @@ void TableMethod::Add(std::span<const Transition> transitions) {
   }
 }
 
-// A solve costs as much as the table is large, so a large one waits for a share of new data.
+// A solve costs as much as the table is large, so a large one waits for a share of new data, or
+// for a few new outcomes.
 bool TableMethod::Due() const {
   const uint64_t counted = window_ > 0 ? std::min(solved_, window_) : solved_;
-  return added_ - solved_ > (tallies_.size() <= kSmallTable ? 0 : counted / 2);
+  const bool news =
+      tallies_.size() <= kSmallTable || tallies_.size() >= solved_tallies_ + kManyNewOutcomes;
+  return added_ - solved_ > (news ? 0 : counted / 2);
 }
 
 Task TableMethod::Solve() {
   const uint64_t transitions = added_;
+  solved_tallies_ = tallies_.size();
   Draft draft{.states = space_.states};
   uint64_t actions = 1;
   for (int i = 0; i < space_.size(); ++i) {
@@ -158,6 +163,7 @@ bool TableMethod::Load(ArchiveReader& archive) {
     index_.emplace(std::pair(tally.from, tally.to), n);
     tallies_.push_back(tally);
   }
+  solved_tallies_ = tallies_.size();
   estimate_ = Estimate::Load(space_, archive);
   return estimate_ && solved_ <= added_ && tallies_.empty() == (added_ == 0);
 }

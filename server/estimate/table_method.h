@@ -47,6 +47,7 @@ class TableMethod : public Method {
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, size_t> index_;  // by `from` and `to`
   uint64_t added_ = 0;
   uint64_t solved_ = 0;  // the transitions behind `estimate_`
+  size_t solved_tallies_ = 0;
   std::optional<Job> job_;
   std::shared_ptr<const Estimate> estimate_;
 };

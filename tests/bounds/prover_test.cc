@@ -112,9 +112,9 @@ TEST_P(Provers, ALongLogLearnsANewRegionAStepAtATimeAndIsStillRefuted) {
   const auto singly = Prover::For(declaration_, 1 << 30);
   for (Prover* each : {together.get(), singly.get()}) {
     random_.seed(1);
-    Add(*each, 8000, {-1, 0});
+    Add(*each, 30'000, {-1, 0});
     if (each == singly.get()) Settle(*each);
-    for (int k = 0; k < 300; ++k) {
+    for (int k = 0; k < 1200; ++k) {
       Add(*each, 1, {0, 1});
       if (each == singly.get()) Settle(*each);
     }

@@ -18,6 +18,11 @@ constexpr double kLooser = 4;
 constexpr int kSliceCells = 1'000'000;
 constexpr int kBackupCost = 20;
 
+// A trickle is at most this share of new samples, in a map of more options than this.
+constexpr int kTrickleShare = 64;
+constexpr int kSmallMapOptions = 32'768;
+constexpr int kCostASample = 4000;
+
 // Cells that are backed up together do not see each other's news, so they are a small share.
 constexpr int kMostTogether = 2048;
 constexpr int kFewestGroups = 64;
@@ -35,6 +40,17 @@ void CellSweeper::Reconsider(int option) {
   swept_ = 0;
 }
 
+bool CellSweeper::Trickling() const {
+  return map_.options.size() > kSmallMapOptions &&
+         samples_.size() - rested_samples_ <= samples_.size() / kTrickleShare;
+}
+
+void CellSweeper::Welcome(int cell) {
+  if (!Trickling()) return;
+  welcomed_.push_back(cell);
+  allowance_ += kCostASample;
+}
+
 int CellSweeper::MostSweeps() const {
   const double horizon = std::min(kLongestSweptHorizon, 1 / (1 - map_.premises->discount()));
   const double fresh = 1 - static_cast<double>(rested_samples_) / std::max(1, samples_.size());
@@ -44,6 +60,7 @@ int CellSweeper::MostSweeps() const {
 
 void CellSweeper::Rest() {
   wanted_ = false;
+  allowance_ = 0;
   rested_samples_ = samples_.size();
 }
 
@@ -170,7 +187,19 @@ void CellSweeper::Step() {
 
 bool CellSweeper::Sweep() {
   const int together = std::clamp(map_.cells.size() / kFewestGroups, 1, kMostTogether);
-  for (int cost = 0; cost < kSliceCells && !crossed_;) {
+  int cost = 0;
+  for (; !welcomed_.empty() && cost < kSliceCells && !crossed_; welcomed_.pop_back()) {
+    const int cell = welcomed_.back();
+    Turn turn{cell, map_.cells.BoxOf(cell), map_.cells[cell].data};
+    Update(turn);
+    Write(turn);
+    cost += turn.cost;
+  }
+  while (cost < kSliceCells && !crossed_) {
+    if (Trickling() && allowance_ <= 0) {
+      rested_samples_ = samples_.size();
+      return false;
+    }
     if (stack_.empty()) {
       if (!wanted_ || swept_++ >= MostSweeps()) {
         Rest();
@@ -188,6 +217,7 @@ bool CellSweeper::Sweep() {
     for (const Turn& turn : turns_) {
       Write(turn);
       cost += turn.cost;
+      if (Trickling()) allowance_ -= turn.cost;
     }
   }
   return !crossed_;

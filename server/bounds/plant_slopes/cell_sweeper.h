@@ -12,6 +12,9 @@ namespace qbound {
 //
 // A backup is repeated only if it can matter: each option remembers the block that decided its
 // bound, and that bound cannot move by more than γ times what the block's has moved.
+//
+// Samples that trickle into a large map get their own cells backed up, and each moves the sweep on
+// by a fixed amount. So their cost does not grow with the map.
 class CellSweeper {
  public:
   // All three must outlive this.
@@ -21,6 +24,9 @@ class CellSweeper {
   void Reconsider(int option);
   // The map's newest option took over a part of `option`.
   void Inherit(int option);
+
+  // A new sample anchors an option of this cell.
+  void Welcome(int cell);
 
   // Does a slice of a sweep. False once the bounds rest, or cross.
   bool Sweep();
@@ -56,6 +62,7 @@ class CellSweeper {
   };
 
   int MostSweeps() const;
+  bool Trickling() const;
   double Potential(const Memo& memo, Side side) const;
   void Back(int option, Side side, Turn& turn);
   template <typename Visit>
@@ -77,7 +84,9 @@ class CellSweeper {
   int direction_ = 0;  // one bit an axis
   int swept_ = 0;      // since the last new sample
   int rested_samples_ = 0;
-  bool wanted_ = false;  // another sweep is due
+  std::vector<int> welcomed_;  // cells, in a trickle
+  int64_t allowance_ = 0;      // of work, in a trickle
+  bool wanted_ = false;        // another sweep is due
   std::optional<int> crossed_;
 };
 

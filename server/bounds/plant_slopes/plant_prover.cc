@@ -106,6 +106,7 @@ void PlantProver::Absorb(const Transition& step) {
         if (!MayRefine(depth - 2, kBytesAnOption)) return;
         map_.options.Edit(option).anchor = Keep(step);
         sweeper_.Reconsider(option);
+        sweeper_.Welcome(cell.block);
         return;
       }
       axis = PartingAxis(anchor, step.from, inputs, map_.MayHalveOptions(options));
