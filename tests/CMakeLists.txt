@@ -30,7 +30,7 @@ add_subdirectory(estimate)
 
 # Under a sanitizer, optimising what only passes messages on takes far longer than it saves.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  foreach(target qbound_proto qbound_standard_proto qbound_rpc qbound_web qbound_client
+  foreach(target qbound_proto qbound_standard_proto qbound_rpc qbound_web qbound_client qbound_store
                  qbound-server qbound_peer storage_test store_test faults_test)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()

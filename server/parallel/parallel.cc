@@ -36,7 +36,8 @@ class Loop {
   }
 
   void Wait() {
-    unfinished_.wait();
+    // A thread sanitizer sees the first of these, but not what the second does in its library.
+    while (!unfinished_.try_wait()) unfinished_.wait();
     if (failure_) std::rethrow_exception(failure_);
   }
 

@@ -46,7 +46,7 @@ bool ValueProver::Replay() {
   if (one_pass_) return false;
   const int size = samples_.size();
   const bool few = MayVisit() && waiting() <= size / kCostOfAVisit;
-  if (!rounds_ && waiting() > 0 && (!few || !linked_ || visits_ > size)) {
+  if (!rounds_ && waiting() > 0 && (!few || !linked_ || 2 * visits_ >= size)) {
     rounds_.emplace(Rounds());
   } else if (few) {
     VisitSome();  // also between the slices of rounds, so that news never wait for those

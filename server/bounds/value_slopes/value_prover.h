@@ -16,8 +16,8 @@ namespace qbound {
 //
 // A few new samples get visits. A visit links and backs up one sample, and queues those that its
 // news help, so its cost does not depend on how many there are. Many get rounds, which link all
-// samples at once and then sweep along the links. Rounds also come once the visits have cost as
-// much, and find what those missed.
+// samples at once and then sweep along the links. Rounds also come once the visits have cost about
+// as much, and find what those missed.
 class ValueProver final : public Prover {
  public:
   ValueProver(const Declaration& declaration, size_t memory_budget);
