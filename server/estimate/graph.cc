@@ -96,7 +96,7 @@ Task Graph::Build(QbPolicy policy) {
   corners_.resize(moves_.size() * corners_per_move_);
   std::vector<QbPath> starts(actions_, {.weight = 1});
   for (int a = 0; a < actions_; ++a) QbGridAction(&policy, a, starts[a].at);
-  constexpr int kSlice = 16'384;
+  constexpr int kSlice = 65'536;
   for (int done = 0; done < std::ssize(moves_); done += kSlice) {
     ParallelFor(std::min<int>(kSlice, moves_.size() - done), 256, [&](int first, int end) {
       for (int move = done + first; move < done + end; ++move) {
@@ -115,15 +115,17 @@ void Graph::Price(const Objective& objective) {
     discounts[k] = discounts[k - 1] * objective.discount;
     durations[k] = durations[k - 1] + discounts[k - 1];
   }
-  for (size_t vertex = 0; vertex * actions_ < moves_.size(); ++vertex) {
-    const double bonus = objective.bonus.empty() ? 0 : objective.bonus[vertex];
-    for (Move& move : std::span(moves_).subspan(vertex * actions_, actions_)) {
-      const double repeats = 1 / std::max(1 - discounts[move.periods] * move.staying, 1e-6);
-      const double reward = (move.reward + bonus) * durations[move.periods];
-      move.base = (reward - objective.outside_cost * move.outside) * repeats;
-      move.gain = discounts[move.periods] * repeats;
+  ParallelFor(static_cast<int>(moves_.size() / actions_), 4096, [&](size_t first, size_t end) {
+    for (size_t vertex = first; vertex < end; ++vertex) {
+      const double bonus = objective.bonus.empty() ? 0 : objective.bonus[vertex];
+      for (Move& move : std::span(moves_).subspan(vertex * actions_, actions_)) {
+        const double repeats = 1 / std::max(1 - discounts[move.periods] * move.staying, 1e-6);
+        const double reward = (move.reward + bonus) * durations[move.periods];
+        move.base = (reward - objective.outside_cost * move.outside) * repeats;
+        move.gain = discounts[move.periods] * repeats;
+      }
     }
-  }
+  });
 }
 
 template <int kCorners>

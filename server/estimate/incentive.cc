@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "server/estimate/mesh.h"
+#include "server/parallel/parallel.h"
 
 namespace qbound {
 namespace {
@@ -133,18 +134,20 @@ std::vector<float> ExplorationBonus(const Space& space, const Draft& draft,
   const PairVisits pairs(samples, moving);
   const double pair_share = moving > 2 ? 0.7 : 0;
   std::vector<float> bonus(density.size());
-  for (int vertex = 0; vertex < std::ssize(density); ++vertex) {
-    const Unit state = VertexAt(mesh, vertex);
-    if (!InEnvelope(space, model, state.data())) {
-      bonus[vertex] = -kEnvelopeCost * spread;
-      continue;
+  ParallelFor(static_cast<int>(density.size()), 4096, [&](int first, int end) {
+    for (int vertex = first; vertex < end; ++vertex) {
+      const Unit state = VertexAt(mesh, vertex);
+      if (!InEnvelope(space, model, state.data())) {
+        bonus[vertex] = -kEnvelopeCost * spread;
+        continue;
+      }
+      bool wanted = true;
+      for (int i = 0; i < draft.states; ++i) wanted &= inside[i].Contains(state[i]);
+      if (!wanted) continue;
+      const double novelty = 1 - familiarity(density[vertex]) / most;
+      bonus[vertex] = spread * std::lerp(novelty, pairs.Novelty(state.data()), pair_share);
     }
-    bool wanted = true;
-    for (int i = 0; i < draft.states; ++i) wanted &= inside[i].Contains(state[i]);
-    if (!wanted) continue;
-    const double novelty = 1 - familiarity(density[vertex]) / most;
-    bonus[vertex] = spread * std::lerp(novelty, pairs.Novelty(state.data()), pair_share);
-  }
+  });
   return bonus;
 }
 

@@ -61,24 +61,26 @@ Unit Planner::Anchor() const {
   return origin;
 }
 
-Task Planner::Guess(const QbPolicy& previous, std::vector<float>& values) const {
+void Planner::Guess(const QbPolicy& previous, std::vector<float>& values) const {
   const QbModel model = draft_.view().model;
   const QbMesh mesh = draft_.view().mesh;
   values.assign(CountVertices(mesh), 0);
-  if (previous.values == nullptr) co_return;
+  if (previous.values == nullptr) return;
   const double scale = previous.settings->reward_scale / draft_.settings.reward_scale;
-  for (int vertex = 0; vertex < std::ssize(values); ++vertex) {
-    const Unit point = Reframe(model, VertexAt(mesh, vertex).data(), previous.model);
-    QbSimplex simplex;
-    QbLocate(&previous.mesh, point.data(), &simplex);
-    values[vertex] =
-        QbClamp(scale * QbInterpolate(&previous.mesh, &simplex, previous.values), -1e6, 1e6);
-    if (vertex % 65536 == 65535) co_yield {};
-  }
+  ParallelFor(static_cast<int>(values.size()), 4096, [&](int first, int end) {
+    for (int vertex = first; vertex < end; ++vertex) {
+      const Unit point = Reframe(model, VertexAt(mesh, vertex).data(), previous.model);
+      QbSimplex simplex;
+      QbLocate(&previous.mesh, point.data(), &simplex);
+      values[vertex] =
+          QbClamp(scale * QbInterpolate(&previous.mesh, &simplex, previous.values), -1e6, 1e6);
+    }
+  });
 }
 
 Task Planner::SolveValues() {
-  co_yield elements_of(Guess(order_.previous->frozen(), draft_.values));
+  Guess(order_.previous->frozen(), draft_.values);
+  co_yield {};
   Graph::Objective objective{.discount = draft_.settings.discount,
                              .outside_cost = draft_.settings.outside_cost,
                              .tolerance = 2e-3,
@@ -109,7 +111,8 @@ Task Planner::SolveExplorer(const std::vector<float>& density, Draft& explorer) 
   explorer.settings.outside_cost = 0;
   const Graph::Objective objective{explorer.settings.discount, explorer.settings.outside_cost,
                                    bonus, 0.05, 48};
-  co_yield elements_of(Guess(order_.previous->explorer(), explorer.values));
+  Guess(order_.previous->explorer(), explorer.values);
+  co_yield {};
   bool converged = false;
   co_yield elements_of(graph_.Solve(objective, explorer.values, converged));
 }

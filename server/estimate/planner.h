@@ -46,7 +46,7 @@ class Planner {
   Task SolveValues();
   Task SolveExplorer(const std::vector<float>& density, Draft& explorer);
   Unit Anchor() const;
-  Task Guess(const QbPolicy& previous, std::vector<float>& values) const;
+  void Guess(const QbPolicy& previous, std::vector<float>& values) const;
 
   Order order_;
   Space lifted_;

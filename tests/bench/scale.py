@@ -9,6 +9,7 @@ from argparse import Namespace
 from contextlib import closing
 from functools import partial
 from time import perf_counter, sleep
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,25 +21,36 @@ from qbound.v1.spec_pb2 import Approximator
 LEARNERS = {"estimate": False, "bounds and estimate": True}
 
 
-def _learning(count: int, certified: bool, cores: int) -> tuple[float, float]:
-    """The seconds and the MiB that it takes to store and learn so many transitions."""
+class Learning(NamedTuple):
+    seconds: float  # to store and learn
+    mib: float
+    again: float  # seconds to learn from the log alone
+
+
+def _learning(count: int, certified: bool, cores: int) -> Learning:
     steps = chain.random_steps(3, count)
+    spec = partial(chain.spec, 3, certified=certified, memory_budget_mib=8192)  # to keep them all
     everywhere = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(everywhere)[:cores])  # the server inherits it
-    with Server() as server, qbound.Client(server.address) as client:
+    with Server(flags=["--memory-mib", "16384"]) as server, qbound.Client(server.address) as client:
         os.sched_setaffinity(0, everywhere)
-        store = client.create_store("chain", chain.spec(3, certified=certified))
-        return seconds(lambda: store.submit(*steps)) + seconds(store.settle), server.peak_mib()
+        store = client.create_store("chain", spec())
+        time = seconds(lambda: store.submit(*steps)) + seconds(store.settle)
+        mib = server.peak_mib()
+        again = seconds(lambda: store.update(spec(discount=0.499))) + seconds(store.settle)
+        return Learning(time, mib, again)
 
 
 def growth(_: Namespace) -> None:
-    """Learning 100,000 transitions on one core and on two, and ten times as many"""
-    table = Table("learner", "seconds", "1 core / 2", "time at 10x", "memory at 10x")
+    """Learning 100,000 transitions on one core and on two (best of three), and ten times as many"""
+    headings = "seconds", "1 core / 2", "from the log", "time at 10x", "memory at 10x"
+    table = Table("learner", *headings)
     for name, certified in LEARNERS.items():
-        alone, _mib = _learning(100_000, certified, 1)
-        time, mib = _learning(100_000, certified, 2)
-        more_time, more_mib = _learning(1_000_000, certified, 2)
-        table.row(name, time, alone / time, more_time / time, more_mib / mib)
+        runs = [[_learning(100_000, certified, cores) for cores in (1, 2)] for _run in range(3)]
+        one, two = (Learning(*best) for best in np.min(runs, axis=0))
+        more = _learning(1_000_000, certified, 2)
+        speedups = one.seconds / two.seconds, one.again / two.again
+        table.row(name, two.seconds, *speedups, more.seconds / two.seconds, more.mib / two.mib)
 
 
 def _bare_sqlite(states: int, count: int) -> float:
