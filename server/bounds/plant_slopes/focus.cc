@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
 #include "server/bounds/plant_slopes/placement.h"
+#include "server/parallel/parallel.h"
 
 namespace qbound {
 namespace {
@@ -31,13 +32,12 @@ struct Target {
 
 class Planner {
  public:
-  Planner(const Encloser& encloser, const Samples& samples, const CellMap& map,
-          std::mt19937_64& random)
+  Planner(const Encloser& encloser, const Samples& samples, const CellMap& map, uint64_t seed)
       : encloser_(encloser),
         samples_(samples),
         map_(map),
         space_(map.premises->space()),
-        random_(random) {}
+        random_(seed) {}
 
   // Walks from a random start for a number of steps that is geometric in the discount.
   void Walk(const Box& starts, Side side, bool any_first_action) {
@@ -83,6 +83,9 @@ class Planner {
       }
     }
   }
+
+  // The gain of the most promising target.
+  double promise() const { return queue_.empty() ? 0 : queue_.top().first; }
 
   // The point of the most promising target, whose halves become targets in turn.
   std::optional<Point> Take() {
@@ -219,7 +222,7 @@ class Planner {
   const Samples& samples_;
   const CellMap& map_;
   const Space& space_;
-  std::mt19937_64& random_;
+  std::mt19937_64 random_;
   absl::flat_hash_map<int, int> stop_of_;  // by option and side
   std::vector<Stop> stops_;
   int visits_ = 0;
@@ -254,13 +257,19 @@ std::vector<Point> Focus(const Encloser& encloser, const Samples& samples, const
   const std::lock_guard lock(leases.mutex);
   AgeLeases(leases, lending);
   const Box from = starts.value_or(map.premises->box());
-  Planner planner(encloser, samples, map, leases.random);
-  for (int walk = 0; planner.visits() < kFewestVisits + kVisitsASuggestion * count; ++walk) {
-    planner.Walk(from, walk % 2 == 0 ? kUpper : kLower, !starts);
-  }
-  planner.Plan();
+  // One for each side, as their walkers seldom meet.
+  std::array planners{Planner(encloser, samples, map, leases.random()),
+                      Planner(encloser, samples, map, leases.random())};
+  ParallelFor(2, 1, [&](int side, int) {
+    Planner& planner = planners[side];
+    while (2 * planner.visits() < kFewestVisits + kVisitsASuggestion * count) {
+      planner.Walk(from, static_cast<Side>(side), !starts);
+    }
+    planner.Plan();
+  });
   std::vector<Point> points;
   while (std::ssize(points) < count) {
+    Planner& planner = *std::ranges::max_element(planners, {}, &Planner::promise);
     const std::optional<Point> point = planner.Take();
     // A small discrete plant runs out of new points.
     if (!point || Lease(*point, leases)) points.push_back(point ? *point : planner.Draw(from));
