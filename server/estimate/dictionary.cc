@@ -43,8 +43,10 @@ void AddCandidates(const QbAxis& axis, int input, std::vector<double> seen, bool
   add(kQbSquare, origin, 1, 6);
   add(kQbCube, origin, 1, 9);
   for (int k = 0; k < kHinges; ++k) {
-    const double knot = seen[seen.size() * (2 * k + 1) / (2 * kHinges)];
-    add(kQbHinge, 2 * k + 1 == kHinges ? origin : knot, 2 * k + 1 < kHinges ? -1 : 1, 12);
+    const double knot =
+        2 * k + 1 == kHinges ? origin : seen[seen.size() * (2 * k + 1) / (2 * kHinges)];
+    add(kQbHinge, KnotRange(seen.front(), seen.back()).Clamp(knot), 2 * k + 1 < kHinges ? -1 : 1,
+        12);
   }
   if (spans_zero) add(kQbJump, zero, 1, 14);
 }

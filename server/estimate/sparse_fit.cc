@@ -181,6 +181,7 @@ class FormulaFitter {
     double sum = 0;
     double squares = 0;
     const int fewest = 3 + n_ / 200;  // rows on either side of a knot
+    const Interval knots = KnotRange(x(order.back()), x(order.front()));
     for (int k = 1; k + fewest <= n_; ++k) {
       const double gap = x(order[k - 1]) - x(order[k]);
       const double scale = scale_[order[k - 1]];
@@ -192,7 +193,8 @@ class FormulaFitter {
       squares += gap * (2 * sum + gap * weight);
       sum += gap * weight;
       const double norm = squares - overlap.squaredNorm();
-      if (k < fewest || !(norm > 10 * kDependent * squares)) continue;
+      if (k < fewest || !knots.Contains(x(order[k])) || !(norm > 10 * kDependent * squares))
+        continue;
       best = std::max(best, {fit * fit / norm, x(order[k])});
     }
     return best;

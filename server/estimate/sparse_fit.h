@@ -6,6 +6,7 @@
 #include "server/estimate/tree.h"
 #include "server/frozen/model.h"
 #include "server/parallel/task.h"
+#include "server/space/interval.h"
 
 namespace qbound {
 
@@ -14,6 +15,12 @@ struct Candidate {
   QbFactor factor;
   double price;
 };
+
+// Where a hinge may have its knot, on an input that was seen from `least` to `most`. Nearer to an
+// end, noise over a short arm would give it a steep slope, and the model a cliff beyond the data.
+inline Interval KnotRange(double least, double most) {
+  return Interval{least, most}.Widened(-0.05 * (most - least));
+}
 
 // A sum of products of factors.
 struct Formula {
