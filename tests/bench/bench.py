@@ -22,17 +22,24 @@ PARTS = DEFAULT | {
 
 def main() -> None:
     listing = "\n".join(
-        f"  {name:9} {'' if name in DEFAULT else 'On request: '}{part.__doc__}"
+        f"  {name:9} {'' if name in DEFAULT else 'Only if named: '}{part.__doc__}"
         for name, part in PARTS.items()
     )
     parser = argparse.ArgumentParser(
         prog="./run bench",
         description=__doc__,
-        epilog=f"parts:\n{listing}",
+        epilog=f"parts, most of which take a minute or two on idle cores:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("parts", nargs="*", metavar="PART", default=list(DEFAULT))
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS), metavar="TASK")
+    parser.add_argument(
+        "--tasks",
+        nargs="+",
+        choices=TASKS,
+        default=list(TASKS),
+        metavar="TASK",
+        help="for control, final and sb3",
+    )
     parser.add_argument("--seeds", type=int, default=5, help="default 5")
     parser.add_argument("--discount", type=float, help="for final; default one for each task")
     parser.add_argument("--minutes", type=float, default=10, help="for cart-gap; default 10")

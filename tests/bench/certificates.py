@@ -84,5 +84,5 @@ def gap(_: Namespace) -> None:
 
 
 def cart_gap(options: Namespace) -> None:
-    """The same for the cart and pendulum, after --minutes"""
+    """Mean width of V* over the starts of the cart and pendulum, after --minutes"""
     _gap("cart-pendulum", 1, f"--transitions 1000000000 --time-limit {60 * options.minutes}")

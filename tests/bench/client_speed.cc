@@ -51,6 +51,7 @@ void TimeCalls(const std::string& setting, const std::vector<Call>& calls) {
                  setting, calls[k].name, times[k][kTurns * kRun / 2],
                  times[k][kTurns * kRun * 99 / 100]);
   }
+  std::fflush(stdout);
 }
 
 template <typename Request>

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -27,10 +27,13 @@ def typical(work: Callable[[], object], repeats: int) -> float:
     return median(seconds(work) for _ in range(repeats))
 
 
-def client_speed(what: str) -> list[dict[str, Any]]:
-    """The findings of the program that times the C++ client."""
-    output = subprocess.check_output([ROOT / "build/tests/client_speed", what], text=True)
-    return [json.loads(line) for line in output.splitlines()]
+def client_speed(what: str) -> Iterator[dict[str, Any]]:
+    """The findings of the program that times the C++ client, as they come."""
+    command = [str(ROOT / "build/tests/client_speed"), what]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as program:
+        yield from map(json.loads, program.stdout or ())
+    if program.returncode != 0:
+        raise subprocess.CalledProcessError(program.returncode, command)
 
 
 class Server(qbound.LocalServer):

@@ -114,10 +114,10 @@ def python(_: Namespace) -> None:
 
 
 def command(_: Namespace) -> None:
-    """The command, likewise"""
+    """The command, on a store of n transitions"""
     _compare(_command)
 
 
 def page(_: Namespace) -> None:
-    """What the page asks for, likewise"""
+    """What the page asks for, on a store of n transitions"""
     _compare(_page)

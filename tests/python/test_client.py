@@ -34,6 +34,13 @@ def test_arrays_come_back_bit_for_bit(client):
         assert_array_equal(found, expected)
 
 
+def test_evaluate_names_the_callers_row_beyond_one_call(line):
+    actions = np.zeros(130_001)
+    actions[120_003] = 7
+    with pytest.raises(qbound.Error, match=r"points\[120003\].action"):
+        line.evaluate(np.zeros(130_001), actions)
+
+
 def test_suggested_points_give_bounds_that_hold_beyond_one_call(line):
     for _ in range(5):
         x, a = line.suggest(60)

@@ -257,7 +257,10 @@ void AddTrainingFlags(CLI::App& app, PlantFlags& flags) {
   app.add_option("--time-limit", flags.training.seconds, "Start no round after this long")
       ->type_name("SECONDS")
       ->check(positive);
-  app.add_option("--seed", flags.training.seed, "Of the random points and resets")->type_name("N");
+  app.add_option(
+         "--seed", flags.training.seed,
+         "Of random points and of resets in training. Not of suggested points, or of driving")
+      ->type_name("N");
 }
 
 void AddDrivingFlags(CLI::App& app, PlantFlags& flags) {

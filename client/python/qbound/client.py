@@ -105,11 +105,13 @@ def _check_pair(request: Message, reply: type[Message]) -> None:
         raise TypeError(f"reply: a {type(request).__name__} is answered by a {expected}")
 
 
+def _renumbered(message: str, first: int) -> str:
+    """The server counts from the start of a batch, which is the caller's row `first`."""
+    return re.sub(r"^(transitions|points)\[(\d+)", lambda k: f"{k[1]}[{first + int(k[2])}", message)
+
+
 def _in_callers_rows(error: Error, stored: int) -> Error:
-    """The server counts from the start of a batch, which is the caller's row `stored`."""
-    message = re.sub(
-        r"^transitions\[(\d+)\]", lambda k: f"transitions[{stored + int(k[1])}]", error.message
-    )
+    message = _renumbered(error.message, stored)
     if error.code == "INVALID_ARGUMENT":
         kept = f"only the first {stored} rows were stored" if stored else "no row was stored"
     else:  # the batch under way may have landed
@@ -272,7 +274,11 @@ class Store:
 
         def ask(first: int) -> Values:
             request = head + rows[first : first + arrays.MAX_ROWS].tobytes()
-            return columns.decode_values(self._ask_encoded(request, policy_pb2.EvaluateResponse))
+            try:
+                reply = self._ask_encoded(request, policy_pb2.EvaluateResponse)
+            except Error as error:
+                raise Error(error.code, _renumbered(error.message, first)) from None
+            return columns.decode_values(reply)
 
         firsts = range(0, len(rows), arrays.MAX_ROWS)
         if len(firsts) == 1:

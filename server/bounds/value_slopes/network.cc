@@ -13,11 +13,6 @@ constexpr size_t kUsualLinks = 20;
 // A piece of a sweep sees its own news, and the other pieces as they were.
 constexpr int kSweepGrain = 2048;
 
-// The leaves that a search may visit. A link that one search misses, the next may find.
-int Effort(int samples) {
-  return std::clamp((1 << 18) / (samples + 1), 12, PyramidTree::kFullEffort);
-}
-
 }  // namespace
 
 void Network::Append(const Payoff& payoff, Interval bound) {
@@ -32,8 +27,7 @@ size_t Network::bytes() const {
 
 void Network::Search(Node& node, const Point& next, double tolerance, ActionCover& cover) const {
   const Space& space = premises_.space();
-  const int effort = Effort(samples_.size());
-  cover.Start(next, premises_.box(), node.uppers, effort);
+  cover.Start(next, premises_.box(), node.uppers);
   cover.Refine(tolerance);
   node.covered = cover.Links(node.uppers);
   const Point peak = cover.peak();
@@ -44,9 +38,7 @@ void Network::Search(Node& node, const Point& next, double tolerance, ActionCove
   const double known = node.lower.sample == PyramidTree::kNone
                            ? -kInfinity
                            : bounds_[node.lower.sample].lo - envelope_.Length(node.lower);
-  const int better =
-      tree.Lowest(next, {.side = kLower, .ceiling = -known, .any_action = true, .effort = effort})
-          .id;
+  const int better = tree.Lowest(next, {.side = kLower, .ceiling = -known, .any_action = true}).id;
   if (better == PyramidTree::kNone) return;
   node.lower =
       envelope_.LinkTo(better, tree.Distance(samples_.from(better), next.data(), StateAxes(space)));

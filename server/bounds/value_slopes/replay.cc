@@ -19,6 +19,11 @@ double WorthARound(double discount) { return std::max(0.05 * (1 - discount), 0.0
 // After the last, the news of a bound that it narrowed by this share are passed on by visits.
 constexpr double kStrikingGain = 0.05;
 
+// The cap on effort after new samples: rounds, and sweeps (more while they are cheap).
+constexpr int kMostRounds = 60;
+constexpr int kMostSweeps = 2'000;
+constexpr int kSmallSweepBudget = 100'000'000;
+
 // The work between two pauses.
 constexpr int kVisitsASlice = 512;
 constexpr size_t kSearchedASlice = 4096;
@@ -27,6 +32,11 @@ constexpr int64_t kLinksASlice = 3'000'000;
 constexpr int kSearchGrain = 64;
 
 }  // namespace
+
+void ValueProver::RenewEffort() {
+  rounds_left_ = kMostRounds;
+  sweeps_left_ = std::max(kMostSweeps, kSmallSweepBudget / samples_.size());
+}
 
 // Visits seldom find those who would gain from a place with few data, as they rely on samples far
 // from it. So a sample that arrives in a large leaf brings the next rounds nearer.
@@ -172,6 +182,7 @@ Task ValueProver::Rounds() {
   int count = samples_.size();
   while (count / kStageGrowth > std::max(settled, kFirstStage / kStageGrowth))
     count /= kStageGrowth;
+  if (count > settled) RenewEffort();  // or the early stages would leave none for the last
   attended_ = count;
   linked_ = true;
   visits_ = 0;

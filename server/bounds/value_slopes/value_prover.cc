@@ -7,11 +7,6 @@
 namespace qbound {
 namespace {
 
-// The cap on effort after new samples: rounds, and sweeps (more while they are cheap).
-constexpr int kMostRounds = 60;
-constexpr int kMostSweeps = 2'000;
-constexpr int kSmallSweepBudget = 100'000'000;
-
 // A leaf with its samples and their links.
 constexpr size_t kBytesAPyramidLeaf = PyramidTree::kLeafSize * 512;
 
@@ -59,8 +54,7 @@ void ValueProver::Track(const Transition& step, Interval bound) {
   envelope_.heights.Append(bound);
   audience_.Append();
   queued_.push_back(false);
-  rounds_left_ = kMostRounds;
-  sweeps_left_ = std::max(kMostSweeps, kSmallSweepBudget / samples_.size());
+  RenewEffort();
 }
 
 // Lets searches and queries see the sample's bound, if it has moved enough, and returns the share

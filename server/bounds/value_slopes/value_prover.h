@@ -45,6 +45,7 @@ class ValueProver final : public Prover {
   void Check(int sample);
 
   int waiting() const { return samples_.size() - attended_ + static_cast<int>(queue_.size()); }
+  void RenewEffort();
   void NoteArrival(int depth);
   bool MayVisit() const;
   void Enqueue(int sample);
