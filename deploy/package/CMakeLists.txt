@@ -12,7 +12,9 @@ execute_process(COMMAND ${CMAKE_STRIP} -o ${here}/libstdc++.so.6 ${runtime}
                 COMMAND_ERROR_IS_FATAL ANY)
 install(FILES ${here}/libstdc++.so.6 DESTINATION lib/qbound)
 install(FILES /usr/share/doc/libstdc++6/copyright TYPE DOC RENAME copyright.libstdc++ OPTIONAL)
-set_target_properties(qbound qbound-server PROPERTIES INSTALL_RPATH $ORIGIN/../lib/qbound)
+# In the build too, where CMake would pad with empty entries, which mean the current directory.
+set_target_properties(qbound qbound-server PROPERTIES INSTALL_RPATH $ORIGIN/../lib/qbound
+                                                      BUILD_WITH_INSTALL_RPATH ON)
 # systemd finds a bare name in /usr/bin and in /usr/local/bin.
 install(CODE "
   foreach(shell bash zsh fish)

@@ -175,6 +175,40 @@ TEST_P(Provers, AnArchiveRestoresTheBoundsAndACutOneIsRefused) {
   EXPECT_NEAR(SoundWidth(*restored->Publish()) / SoundWidth(*prover->Publish()), 1, 0.05);
 }
 
+// Otherwise a store could stay certified with a conflict that its own replies show. Slopes with no
+// margin make the best pyramid hardest to find.
+TEST(ValueProver, ALateSampleIsBoundedAsTightlyAsQueriesOfItsSuccessorAllow) {
+  const Axis unit{.range = {-1, 1}};
+  const auto prover = Prover::For({.space = {.axes = {unit, unit, unit}, .states = 2},
+                                   .discount = 0.8,
+                                   .value = {-3, 1},
+                                   .slopes = ValueSlopes{{1, 0.5, 0.5}}},
+                                  1 << 30);
+  const auto best = [](const Point& s) { return -std::abs(s[0]) - std::abs(s[1]) / 2; };
+  std::mt19937 random(1);
+  std::uniform_real_distribution any(-1.0, 1.0);
+  uint64_t position = 0;
+  const auto add = [&](int count) {
+    std::vector<Transition> steps(count);
+    for (Transition& step : steps) {
+      step = {.from = {any(random), any(random), any(random)}, .position = position++};
+      step.to = {0.6 * step.from[0] + 0.2 * step.from[2], 0.9 * step.from[1]};
+      step.reward = best(step.from) - std::abs(step.from[2]) / 2 - 0.8 * best(step.to);
+    }
+    prover->Add(steps);
+    while (prover->Work()) continue;
+    return steps.back();
+  };
+  add(22'000);
+  for (int k = 0; k < 200; ++k) {
+    const Transition step = add(1);
+    const auto bounds = prover->Publish();
+    EXPECT_GE(bounds->Q(step.from).lo, step.reward + 0.8 * bounds->V(step.to).lo - 0.002);
+    EXPECT_LE(bounds->Q(step.from).hi, step.reward + 0.8 * bounds->V(step.to).hi + 0.002);
+  }
+  EXPECT_FALSE(prover->conflict().has_value());
+}
+
 INSTANTIATE_TEST_SUITE_P(Slopes, Provers, ::testing::Bool(),
                          [](const auto& test) { return test.param ? "Plant" : "Value"; });
 
