@@ -27,7 +27,7 @@ class Learning(NamedTuple):
     again: float  # seconds to learn from the log alone
 
 
-def _learning(count: int, certified: bool, cores: int) -> Learning:
+def _learning(count: int, certified: bool, cores: int, *, again: bool = True) -> Learning:
     steps = chain.random_steps(3, count)
     spec = partial(chain.spec, 3, certified=certified, memory_budget_mib=8192)  # to keep them all
     everywhere = os.sched_getaffinity(0)
@@ -37,8 +37,10 @@ def _learning(count: int, certified: bool, cores: int) -> Learning:
         store = client.create_store("chain", spec())
         time = seconds(lambda: store.submit(*steps)) + seconds(store.settle)
         mib = server.peak_mib()
-        again = seconds(lambda: store.update(spec(discount=0.499))) + seconds(store.settle)
-        return Learning(time, mib, again)
+        if not again:
+            return Learning(time, mib, math.nan)
+        update = seconds(lambda: store.update(spec(discount=0.499)))
+        return Learning(time, mib, update + seconds(store.settle))
 
 
 def growth(_: Namespace) -> None:
@@ -48,7 +50,7 @@ def growth(_: Namespace) -> None:
     for name, certified in LEARNERS.items():
         runs = [[_learning(100_000, certified, cores) for cores in (1, 2)] for _run in range(3)]
         one, two = (Learning(*best) for best in np.min(runs, axis=0))
-        more = _learning(1_000_000, certified, 2)
+        more = _learning(1_000_000, certified, 2, again=False)
         speedups = one.seconds / two.seconds, one.again / two.again
         table.row(name, two.seconds, *speedups, more.seconds / two.seconds, more.mib / two.mib)
 

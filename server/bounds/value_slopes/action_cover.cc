@@ -22,7 +22,9 @@ ActionCover::ActionCover(const Envelope& envelope, const Samples& samples, doubl
   }
 }
 
-void ActionCover::Start(const Point& state, const Box& limits, std::span<const Link> hints) {
+void ActionCover::Start(const Point& state, const Box& limits, std::span<const Link> hints,
+                        int effort) {
+  effort_ = effort;
   state_ = state;
   cuts_left_ = kMostCuts;
   slices_.clear();
@@ -104,7 +106,7 @@ int ActionCover::Cutter(const Point& peak, double& ceiling, bool thorough) {
   }
   if (cutter != PyramidTree::kNone && !thorough) return cutter;
   const PyramidTree::Found found =
-      envelope_.tree.Lowest(peak, {.ceiling = ceiling - envelope_.blur});
+      envelope_.tree.Lowest(peak, {.ceiling = ceiling - envelope_.blur, .effort = effort_});
   if (found.id == PyramidTree::kNone) return cutter;
   ceiling = found.value;
   return AddSlice(found.id);

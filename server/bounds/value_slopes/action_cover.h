@@ -15,8 +15,10 @@ class ActionCover {
   // All three must outlive this. No bound exceeds `cap`.
   ActionCover(const Envelope& envelope, const Samples& samples, double cap);
 
-  // Starts at `state` with the actions of `limits`. Known good pyramids save searches.
-  void Start(const Point& state, const Box& limits, std::span<const Link> hints);
+  // Starts at `state` with the actions of `limits`. Known good pyramids save searches,
+  // each of which visits at most `effort` leaves.
+  void Start(const Point& state, const Box& limits, std::span<const Link> hints,
+             int effort = PyramidTree::kFullEffort);
 
   // Cuts until the envelope comes within `tolerance` of the highest piece, or the effort is spent.
   void Refine(double tolerance);
@@ -72,6 +74,7 @@ class ActionCover {
   std::array<double, kMaxActionAxes> weights_{};
   bool wraps_ = false;
   Point state_{};
+  int effort_ = 0;
   int cuts_left_ = 0;
   std::vector<Slice> slices_;
   std::vector<double> lengths_;  // of the slices' links

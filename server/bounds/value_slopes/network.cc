@@ -25,9 +25,10 @@ size_t Network::bytes() const {
          nodes_.size() * (sizeof(Node) + sizeof(Interval));
 }
 
-void Network::Search(Node& node, const Point& next, double tolerance, ActionCover& cover) const {
+void Network::Search(Node& node, const Point& next, double tolerance, ActionCover& cover,
+                     int effort) const {
   const Space& space = premises_.space();
-  cover.Start(next, premises_.box(), node.uppers);
+  cover.Start(next, premises_.box(), node.uppers, effort);
   cover.Refine(tolerance);
   node.covered = cover.Links(node.uppers);
   const Point peak = cover.peak();
@@ -38,24 +39,27 @@ void Network::Search(Node& node, const Point& next, double tolerance, ActionCove
   const double known = node.lower.sample == PyramidTree::kNone
                            ? -kInfinity
                            : bounds_[node.lower.sample].lo - envelope_.Length(node.lower);
-  const int better = tree.Lowest(next, {.side = kLower, .ceiling = -known, .any_action = true}).id;
+  const int better =
+      tree.Lowest(next, {.side = kLower, .ceiling = -known, .any_action = true, .effort = effort})
+          .id;
   if (better == PyramidTree::kNone) return;
   node.lower =
       envelope_.LinkTo(better, tree.Distance(samples_.from(better), next.data(), StateAxes(space)));
 }
 
-void Network::Relink(int sample, ActionCover& cover) {
+void Network::Relink(int sample, ActionCover& cover, int effort) {
   Node& node = nodes_[sample];
   if (!node.follows) return;
   const size_t room = node.uppers.capacity();
   Search(node, Successor(premises_, samples_.Get(sample)), premises_.Tolerance(bounds_[sample]),
-         cover);
+         cover, effort);
   if (node.uppers.capacity() > room) links_ += node.uppers.capacity() - room;
 }
 
 Network::Node Network::Visitor(const Transition& step, ActionCover& cover) const {
   Node node{PayoffOf(premises_, envelope_, step)};
-  if (node.follows) Search(node, Successor(premises_, step), envelope_.blur, cover);
+  if (node.follows)
+    Search(node, Successor(premises_, step), envelope_.blur, cover, PyramidTree::kFullEffort);
   return node;
 }
 

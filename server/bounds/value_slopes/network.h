@@ -32,7 +32,8 @@ class Network {
   void Append(const Payoff& payoff, Interval bound);
 
   // Renews a sample's links from the envelope. Several threads may, each for other samples.
-  void Relink(int sample, ActionCover& cover);
+  // Each search visits at most `effort` leaves.
+  void Relink(int sample, ActionCover& cover, int effort);
 
   // Narrows the bounds of some samples along their links, the newest first.
   Swept Sweep(int first, int end);
@@ -55,7 +56,8 @@ class Network {
   size_t bytes() const;
 
  private:
-  void Search(Node& node, const Point& next, double tolerance, ActionCover& cover) const;
+  void Search(Node& node, const Point& next, double tolerance, ActionCover& cover,
+              int effort) const;
   template <typename BoundOf>
   Interval NextValue(const Node& node, BoundOf bound_of) const;
 

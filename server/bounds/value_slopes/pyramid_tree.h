@@ -21,13 +21,14 @@ class PyramidTree {
   static constexpr int kNone = -1;
   static constexpr int kLeafSize = 16;
   static constexpr int kForkSize = 8;
+  static constexpr int kFullEffort = 256;
 
   struct Search {
     Side side = kUpper;
     double ceiling = kInfinity;  // only pyramids that are lower than this at the point
     bool any_action = false;     // measure distance along the state axes alone
     bool flat = false;           // take every height as 0: the nearest apex
-    int effort = 256;            // leaves to visit at most
+    int effort = kFullEffort;    // leaves to visit at most
   };
 
   struct Found {

@@ -19,6 +19,13 @@ double WorthARound(double discount) { return std::max(0.05 * (1 - discount), 0.0
 // After the last, the news of a bound that it narrowed by this share are passed on by visits.
 constexpr double kStrikingGain = 0.05;
 
+// In a large store the early rounds search only so many leaves. The last searches as hard as a
+// query, or a conflict that queries show could pass. It is near once the gains are this many
+// times what is worth a round.
+constexpr int kHastyEffort = 12;
+constexpr int kLargeStore = 16'384;
+constexpr double kNearlyDone = 4;
+
 // The cap on effort after new samples: rounds, and sweeps (more while they are cheap).
 constexpr int kMostRounds = 60;
 constexpr int kMostSweeps = 2'000;
@@ -95,7 +102,7 @@ std::vector<int> ValueProver::RivalsOf(int sample) const {
 }
 
 void ValueProver::Visit(int sample) {
-  network_.Relink(sample, cover_);
+  network_.Relink(sample, cover_, PyramidTree::kFullEffort);
   if (!network_.Improve(sample)) return Check(sample);
   const bool debut = !one_pass_ && envelope_.heights[sample] == premises_->value();
   std::vector<int> rivals = debut ? RivalsOf(sample) : std::vector<int>();
@@ -118,10 +125,11 @@ void ValueProver::VisitSome() {
   }
 }
 
-void ValueProver::RelinkAll(std::span<const int> samples) {
+void ValueProver::RelinkAll(std::span<const int> samples, int effort) {
   ParallelFor(static_cast<int>(samples.size()), kSearchGrain, [&](int first, int end) {
     ActionCover cover(envelope_, samples_, premises_->value().hi);
-    for (const int sample : samples.subspan(first, end - first)) network_.Relink(sample, cover);
+    for (const int sample : samples.subspan(first, end - first))
+      network_.Relink(sample, cover, effort);
   });
 }
 
@@ -161,12 +169,12 @@ Task ValueProver::SweepAll(int count) {
 }
 
 // With `sweeps`, the samples are the first so many.
-Task ValueProver::Round(std::span<const int> samples, bool sweeps, Gains& gains) {
+Task ValueProver::Round(std::span<const int> samples, bool sweeps, int effort, Gains& gains) {
   const auto slice = [samples](size_t done) {
     return samples.subspan(done, std::min(kSearchedASlice, samples.size() - done));
   };
   for (size_t done = 0; done < samples.size(); done += kSearchedASlice) {
-    RelinkAll(slice(done));
+    RelinkAll(slice(done), effort);
     co_yield {};
   }
   co_yield elements_of(SweepAll(sweeps ? static_cast<int>(samples.size()) : 0));
@@ -193,12 +201,18 @@ Task ValueProver::Rounds() {
   std::erase_if(all, [count](int sample) { return sample >= count; });
   std::vector<int> fresh = all;
   std::erase_if(fresh, [settled](int sample) { return sample < settled; });
+  const double worth = WorthARound(premises_->discount()) * count;
+  const bool last_stage = count == samples_.size();
+  int effort = samples_.size() > kLargeStore ? kHastyEffort : PyramidTree::kFullEffort;
   Gains gains;
-  co_yield elements_of(Round(fresh, false, gains));
+  co_yield elements_of(Round(fresh, false, effort, gains));
   while (rounds_left_-- > 0) {
     gains = {};
-    co_yield elements_of(Round(all, true, gains));
-    if (gains.sum > WorthARound(premises_->discount()) * count) continue;
+    co_yield elements_of(Round(all, true, effort, gains));
+    const bool hasty = last_stage && effort < PyramidTree::kFullEffort;
+    if (hasty && (gains.sum < kNearlyDone * worth || rounds_left_ == 1))
+      effort = PyramidTree::kFullEffort;
+    if (hasty || gains.sum > worth) continue;
     if (!gains.striking.empty() && !MayVisit()) continue;
     for (size_t k = 0; k < gains.striking.size(); ++k) {
       Announce(gains.striking[k]);

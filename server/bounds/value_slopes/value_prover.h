@@ -55,10 +55,10 @@ class ValueProver final : public Prover {
   void Visit(int sample);
   void VisitSome();
 
-  void RelinkAll(std::span<const int> samples);
+  void RelinkAll(std::span<const int> samples, int effort);
   void PostAll(std::span<const int> samples, Gains& gains);
   Task SweepAll(int count);
-  Task Round(std::span<const int> samples, bool sweeps, Gains& gains);
+  Task Round(std::span<const int> samples, bool sweeps, int effort, Gains& gains);
   Task Rounds();
 
   const bool one_pass_;
