@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from google.protobuf.message import Message
@@ -27,6 +28,7 @@ from qbound.writer import Writer
 
 _CAPACITY = 200_000
 _CALLS_AT_ONCE = 2
+_BATCHES_A_STREAM = 24
 
 
 class Client:
@@ -177,7 +179,22 @@ class Store:
             except Error as error:
                 raise _in_callers_rows(error, stored=rows - outbox.size) from None
             outbox.confirm_sent()
+            self._stream_some(outbox)
         self._idle_outboxes.append(outbox)
+
+    def _stream_some(self, outbox: Outbox) -> None:
+        """Lets the next batches travel while the server writes.
+
+        What fails here is left unsent, for a single call to store or to be refused.
+        """
+        if not outbox.has_unsent:
+            return
+        batches = [outbox.send() for _ in range(_BATCHES_A_STREAM) if outbox.has_unsent]
+        reply = learning_pb2.SubmitStreamResponse
+        with suppress(Error):
+            for stored in self.client.connection.stream(reply, iter(batches), self.client.timeout):
+                outbox.confirm(reply.FromString(stored).sequence)
+        outbox.rewind()
 
     def writer(self, capacity: int = _CAPACITY, client_id: str | None = None) -> Writer:
         """`capacity` bounds its buffer. The store must not have seen `client_id` before."""
