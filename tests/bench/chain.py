@@ -1,4 +1,4 @@
-"""A plant of any size that no constant was chosen on: a chain of integrators with clipped ends."""
+"""A plant of any size: a chain of integrators with clipped ends."""
 
 from typing import Any
 

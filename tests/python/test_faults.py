@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -43,6 +44,20 @@ def test_writer_loses_and_doubles_nothing_through_kills(server, line, line_steps
                 server.stop(signal.SIGKILL)
                 server.start()
     assert_array_equal(line.transitions().states, steps[0])
+
+
+def test_a_large_submit_loses_and_doubles_nothing_through_kills(server, client, line_steps):
+    axes = [qbound.axis("x")], [qbound.axis("a", -1, 1)]
+    store, steps = client.create_store("large", qbound.spec(*axes, 0.8)), line_steps(600_000)
+    with ThreadPoolExecutor(1) as pool:
+        submitted = pool.submit(store.submit, *steps)
+        for stored in (30_000, 200_000):  # amid the batches that are streamed
+            while store.status().transitions < stored and not submitted.done():
+                time.sleep(0.001)
+            server.stop(signal.SIGKILL)
+            server.start()
+        submitted.result()
+    assert_array_equal(store.transitions().states, steps[0])
 
 
 def test_a_full_writer_refuses_and_keeps_what_it_has(server, line, line_steps):
